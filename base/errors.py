@@ -1,0 +1,24 @@
+"""The one exception type."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class SvdcnnError(Exception):
+    """Something the user can put right. The message is one line that names the cause and the remedy."""
+
+
+def first_line(error: BaseException) -> str:
+    """A library's error, short enough to quote inside one of ours."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:200] if lines else type(error).__name__
+
+
+@contextmanager
+def os_errors(verb: str, path: Path | str) -> Iterator[None]:
+    """Report the system's refusal as "cannot <verb> <path>: <reason>"."""
+    try:
+        yield
+    except OSError as error:
+        raise SvdcnnError(f"cannot {verb} {path}: {error.strerror or first_line(error)}") from error

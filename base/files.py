@@ -1,0 +1,66 @@
+"""Bounded reads and atomic writes."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from svdcnn.base.errors import SvdcnnError, os_errors
+
+
+def check_file(path: Path, kind: str, limit: int) -> None:
+    """Refuse what is not a readable, non-empty, regular file of at most `limit` bytes."""
+    with os_errors("read", path):
+        size = path.stat().st_size
+        if not path.is_file():
+            raise SvdcnnError(f"{path} is not a regular file: expected a {kind}")
+        path.open("rb").close()
+    if size == 0:
+        raise SvdcnnError(f"{path} is empty: expected a {kind}")
+    if size > limit:
+        raise SvdcnnError(f"{path} has {size:,} bytes, and the limit for a {kind} is {limit:,}")
+
+
+def read_bytes(path: Path, kind: str, limit: int) -> bytes:
+    check_file(path, kind, limit)
+    with os_errors("read", path):
+        return path.read_bytes()
+
+
+@contextmanager
+def staged(path: Path, *, folder: bool = False) -> Iterator[Path]:
+    """Yield a scratch path, and move what was written there to `path` only if the block succeeds.
+
+    Entering fails at once where `path` cannot be written, so enter before any long work.
+    """
+    with os_errors("write", path):
+        target = Path(os.path.realpath(path))  # write through a link, as a plain open() does
+        if target.exists() and not (target.is_dir() if folder else target.is_file()):
+            raise SvdcnnError(f"cannot write {path}: it exists and is not a {'folder' if folder else 'file'}")
+        with tempfile.TemporaryDirectory(prefix=".svdcnn-", dir=target.parent) as scratch:
+            new = Path(scratch, "new", target.name)
+            new.parent.mkdir()
+            yield new
+            if folder:
+                _swap_folder(new, target, aside=Path(scratch, "old"))
+            else:
+                with new.open("rb+") as written:
+                    os.fsync(written.fileno())
+                new.replace(target)
+
+
+def _swap_folder(new: Path, target: Path, aside: Path) -> None:
+    # No rename replaces a folder that has files in it.
+    try:
+        if target.exists():
+            target.rename(aside)
+        new.rename(target)
+    finally:
+        if aside.exists() and not target.exists():
+            aside.rename(target)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with staged(path) as scratch:
+        scratch.write_bytes(content)
