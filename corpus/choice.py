@@ -6,7 +6,7 @@ from pathlib import Path
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus.cells import quote
-from svdcnn.corpus.columns import Column, is_class_number
+from svdcnn.corpus.columns import Column, whole_number
 from svdcnn.corpus.header import NAMES, Wanted, fold
 
 _IDENTIFIERS = frozenset({"id", "idx", "index", "unnamed:_0", "index_level_0", "_index_level_0_"})
@@ -52,8 +52,9 @@ class Chooser:
             raise self._ask(f"has {len(found)} columns named {quote(option)}, so give a number")
         if found:
             return found[0]
-        if is_class_number(option.strip()) and 1 <= int(option) <= len(self.columns):
-            return int(option) - 1
+        number = whole_number(option.strip())
+        if number and number <= len(self.columns):
+            return number - 1
         raise self._ask(f"has no column {quote(option)} for --{role}")
 
     def _matching(self, names: set[str] | frozenset[str]) -> list[int]:

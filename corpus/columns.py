@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterable
 
 from svdcnn.corpus.table import Line
 
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def is_class_number(cell: str) -> bool:
-    return cell.isdecimal() and len(cell) < 7
+def whole_number(cell: str) -> int | None:
+    """Also as "3.0", which is how pandas writes a column of integers that has a gap."""
+    value = float(cell.replace(",", ".")) if is_number(cell) else -1.0
+    return int(value) if value >= 0 and value.is_integer() else None
 
 
 class Column:
@@ -40,7 +42,7 @@ class Column:
     @property
     def class_numbers(self) -> bool:
         # A stray row must not hide the layout; it is reported when it is read.
-        return self._share(is_class_number) >= 0.75
+        return self._share(lambda cell: whole_number(cell) is not None) >= 0.75
 
     @property
     def counter(self) -> bool:

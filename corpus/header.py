@@ -80,9 +80,12 @@ def is_unknown_header(row: Line, columns: list[Column]) -> bool | None:
     if len(cells) > 1 and cells == [str(index) for index in range(len(cells))]:
         return True  # pandas numbers the columns of a frame that has no names
     pairs = [(cell, column) for cell, column in zip(row.cells, columns, strict=False) if cell]
-    if not all(could_be_name(cell) and cell not in column.values for cell, column in pairs):
+    if any(cell in column.values or is_number(cell) for cell, column in pairs):
         return False
     if any(column.numeric for _, column in pairs):
         return True
-    # Where labels repeat, one that is seen only in the first row is suspect.
-    return None if any(column.repeats for _, column in pairs) else False
+    if not all(could_be_name(cell) for cell in cells):
+        return False
+    # A label seen only in the first row is suspect, and so is a lone word above sentences.
+    suspect = any(column.repeats or (column.prose and " " not in cell) for cell, column in pairs)
+    return None if suspect else False

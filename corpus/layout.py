@@ -6,7 +6,7 @@ from pathlib import Path
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus.cells import quote
 from svdcnn.corpus.choice import Chooser
-from svdcnn.corpus.columns import Column, columns_of, is_number, used_width, usual_length
+from svdcnn.corpus.columns import columns_of, is_number, used_width, usual_length
 from svdcnn.corpus.header import Wanted, is_unknown_header, named_header
 from svdcnn.corpus.labels import read_labels
 from svdcnn.corpus.table import Line, Table, Tally, row_error, take_sample
@@ -46,19 +46,13 @@ def find_layout(path: Path, table: Table, wanted: Wanted) -> Layout:
     length = usual_length(rows) if table.separator else max(len(row.cells) for row in rows)
     if names is None:
         width = used_width(rows, length)
+    elif header:
+        names = _column_names(header, rows)
+        width = len(names)
     else:
-        if header and all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in rows):
-            names = ["", *names] if columns_of(rows, 1)[0].counter else names  # R's row names
-        named = max((index + 1 for index, name in enumerate(names) if name), default=0)
-        width = max(named, used_width(rows, len(names))) if header else len(names)
-        names = names[:width]
-        length = (
-            max(length, width)
-            if not any(row.cells[-1] for row in rows)
-            else max(width, len(header.cells) if header else 0)
-        )
-    whole = [row for row in rows if not any(row.cells[width:])] or rows
-    columns = columns_of(whole, width)
+        width = len(names)
+    whole = [row for row in rows if not any(row.cells[width:])]
+    columns = columns_of(whole or rows, width)
 
     classes_file = path.parent / "classes.txt"
     has_classes = names is None and classes_file.is_file()
@@ -69,10 +63,10 @@ def find_layout(path: Path, table: Table, wanted: Wanted) -> Layout:
         start=start,
         header=header.cells if header else None,
         width=width,
-        length=length,
+        length=max(length, width),
         text=text,
         label=label,
-        labels=frozenset(() if label is None else columns[label].values),
+        labels=frozenset(() if label is None or not whole else columns[label].values),
         classes=read_labels(classes_file) if numbered else None,
         notes=tuple(notes),
     )
@@ -80,6 +74,17 @@ def find_layout(path: Path, table: Table, wanted: Wanted) -> Layout:
 
 def no_rows(path: Path) -> SvdcnnError:
     return SvdcnnError(f"{path} has no rows with text: add some, or name the right column with --text")
+
+
+def _column_names(header: Line, rows: list[Line]) -> list[str]:
+    names = header.cells
+    if (
+        all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in rows)
+        and columns_of(rows, 1)[0].counter
+    ):
+        names = ["", *names]  # R writes row names with no heading
+    named = max(index + 1 for index, name in enumerate(names) if name)
+    return names[: max(named, used_width(rows, len(names)))]
 
 
 def _split_off_header(
@@ -92,13 +97,13 @@ def _split_off_header(
 
     index = _title_rows(rows)
     above, first, rest = rows[:index], rows[index], rows[index + 1 :]
-    columns: list[Column] = columns_of(rest, len(first.cells))
-    verdict = is_unknown_header(first, columns)
+    verdict = is_unknown_header(first, columns_of(rest, len(first.cells)))
+    shown = ", ".join(quote(cell) for cell in first.cells[:8] if cell)
     if verdict:
+        notes.append(f"took row {first.number} ({shown}) as the header")
         return above, first, rest
     if verdict is None:
-        shown = ", ".join(quote(cell) for cell in first.cells[:8] if cell)
-        if wanted == Wanted():
+        if wanted == Wanted() and len(first.cells) > 1:
             raise row_error(
                 path,
                 first.number,

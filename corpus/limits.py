@@ -4,7 +4,6 @@ ROW_CHARACTERS = 2_000_000
 COLUMNS = 4_096
 LABELS_FILE_BYTES = 1 << 20
 WORKBOOK_UNPACKED_BYTES = 1 << 30
-SHEET_ROWS = 1_048_576  # Excel's own
 
 # The layout is found from the start of the file alone.
 SAMPLE_ROWS = 1_000

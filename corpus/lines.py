@@ -67,6 +67,8 @@ def _objects(file: TextFile) -> Iterator[tuple[int, dict[str, object]]]:
     for number, line in enumerate(file.lines(), 1):
         if not line.strip():
             continue
+        if line.lstrip().startswith("["):
+            raise row_error(file.path, number, f"a JSON array is not supported; {remedy}")
         try:
             value = decoder.decode(line.strip())
         except json.JSONDecodeError as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from svdcnn.corpus.cells import CellError, label_of, quote, single, spell, tidy
-from svdcnn.corpus.columns import is_class_number
+from svdcnn.corpus.columns import whole_number
 from svdcnn.corpus.layout import Layout
 from svdcnn.corpus.table import Table, Tally, row_error
 
@@ -42,7 +42,7 @@ class Pass:
             if number < layout.start:
                 continue
             # A blank line is padding, unless the format has no other way to write an empty text.
-            if self._is_blank(cells):
+            if not any(spell(cell).strip() for cell in cells):
                 blanks += layout.width == 1
                 continue
             if blanks:
@@ -57,9 +57,6 @@ class Pass:
                 raise row_error(self._path, number, str(error)) from None
             if row is not None:
                 yield row
-
-    def _is_blank(self, cells: Sequence[object]) -> bool:
-        return not any(spell(cell).strip() for cell in cells)
 
     def _is_header(self, cells: Sequence[object], header: list[str]) -> bool:
         return all(spell(_at(cells, index)).strip() == name for index, name in enumerate(header))
@@ -108,10 +105,13 @@ class Pass:
 
         last = layout.text[-1]
         split = overflows
-        if layout.label is not None and layout.label > last:
+        if separator and layout.label is not None and layout.label > last:
             # The label's true place shows whether the extra cells came before it or after.
             here, moved = (spell(_at(cells, layout.label + by)).strip() in self._labels for by in (0, extra))
-            split = moved if here != moved else overflows
+            split = not here and (moved or overflows)
+            if split and not moved and not spell(cells[last + 1]).startswith(" "):
+                cause = f"it has {used} cells for {layout.width} columns, so its label is unclear"
+                raise CellError(f"{cause}; put the text in quotes, or name every column")
         elif last == layout.width - 1:
             extra = used - layout.width
         if separator is None or not split:
@@ -128,9 +128,10 @@ def _at(cells: Sequence[object], index: int) -> object:
 
 
 def _class_name(label: str, classes: tuple[str, ...]) -> str:
-    if not (is_class_number(label) and 1 <= int(label) <= len(classes)):
+    number = whole_number(label)
+    if not number or number > len(classes):
         raise CellError(
             f"the class {quote(label)} is not one of the 1 to {len(classes)} that classes.txt names; "
             "correct it, or move classes.txt away"
         )
-    return classes[int(label) - 1]
+    return classes[number - 1]

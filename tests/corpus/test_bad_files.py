@@ -1,0 +1,42 @@
+import gzip
+import os
+import random
+
+import pytest
+
+BAD = {
+    "empty.csv": ("", "is empty"),
+    "blank.csv": ("\n \n", "no rows with text"),
+    "mark.csv": ("\ufeff", "no rows with text"),
+    "header.csv": ("text,label\n", "no rows with text"),
+    "no-texts.csv": ("text,label\n,a\n", "no rows with text"),
+    "junk.csv": (random.Random(0).randbytes(5_000), "does not look like text"),
+    "packed.csv": (gzip.compress(b"text\nx\n"), "gzip"),
+    "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(100), "save it as plain xlsx"),
+    "long.txt": ("x" * 2_000_001, "row 1: longer than 2,000,000"),
+    "wide.csv": ("x," * 5_000 + "\n", "more than 4,096 columns"),
+    "cut.jsonl": ('{"text": "x"}\n{"text": "y', "row 2: not valid JSON"),
+    "array.json": ('[\n{"text": "x"}\n]', "JSON array"),
+    "scalar.jsonl": ('"x"\n', "not a JSON object"),
+    "deep.jsonl": ('{"text": ' + "[" * 100_000, "nested too deeply"),
+    "surrogate.jsonl": ('{"text": "cut \\ud83d"}', "row 1: it holds half of a surrogate pair"),
+    "object.jsonl": ('{"text": {"en": "x"}}', "the text is a list or an object"),
+    "no-keys.jsonl": ("{}\n", "no rows with text"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_file_is_refused_with_its_cause(save, refusal, name):
+    content, cause = BAD[name]
+    assert cause in refusal(save(content, name))
+
+
+def test_what_is_not_a_file_is_refused(tmp_path, refusal):
+    assert "No such file" in refusal(tmp_path / "missing.csv")
+    assert "is a folder" in refusal(tmp_path)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_refused_without_waiting_for_it(tmp_path, refusal):
+    os.mkfifo(tmp_path / "pipe")
+    assert "is a pipe" in refusal(tmp_path / "pipe")

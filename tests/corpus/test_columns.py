@@ -1,0 +1,83 @@
+import pytest
+
+from svdcnn.corpus import Corpus
+
+BODY = (
+    "spam,win a prize now\nham,see you at six\nham,on my way home\nspam,claim your cash\nham,call me back\n"
+)
+ROWS = [tuple(reversed(line.split(","))) for line in BODY.splitlines()]
+ZHANG = '"2","Title one"," body\\nwith \\$5"\n"1","","only a body"\n'
+
+
+def test_a_headerless_file_keeps_its_first_row_and_says_what_it_guessed(save, read):
+    rows, notes = read(save(BODY))
+    assert rows == ROWS
+    assert "column 2 ('win a prize now') as the text and column 1 ('spam') as the label" in notes
+
+
+def test_a_label_that_is_also_a_column_name_makes_no_header(save, read):
+    rows, _ = read(save("question\thow so\nanswer\tlike this\nquestion\twhy is that\n", "data.tsv"))
+    assert [label for _, label in rows] == ["question", "answer", "question"]
+
+
+def test_an_id_column_is_not_the_label(save, read):
+    assert read(save("".join(f"{n},{line}\n" for n, line in enumerate(BODY.splitlines(), 1))))[0] == ROWS
+    assert not Corpus(save("".join(f"{n},text number {n}\n" for n in range(1, 50)))).labelled
+
+
+def test_a_first_row_that_may_be_a_header_is_asked_about(save, read, refusal):
+    path = save("Art,Nachricht\n" + BODY)
+    assert "cannot tell whether 'Art', 'Nachricht' is a header" in refusal(path)
+    assert read(path, text="NACHRICHT", label="art") == (ROWS, "")
+    rows, notes = read(path, text="2", label="1")
+    assert rows == [("Nachricht", "Art"), *ROWS]
+    assert "as data" in notes
+
+
+@pytest.mark.parametrize("header", ["Sterne,Was halten Sie von uns?", "0,1"])
+def test_an_unfamiliar_header_is_known_by_what_is_below_it(save, read, header):
+    rows, notes = read(save(f"{header}\n5,very good\n1,not at all good\n5,the very best\n"))
+    assert rows == [("very good", "5"), ("not at all good", "1"), ("the very best", "5")]
+    assert "as the header" in notes
+
+
+def test_several_candidates_are_listed_and_can_be_joined(save, read, refusal):
+    path = save("Class Index,Title,Description\n3,Oil up,Prices rose\n")
+    assert refusal(path).endswith("--text and --label from 1 'Class Index', 2 'Title', 3 'Description'")
+    assert read(path, text="title,description") == ([("Oil up Prices rose", "3")], "")
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "cause"),
+    [
+        ("text,topic,sentiment", {}, "several columns that could be the label"),
+        ("text,Text,label", {}, "several columns that could be the text"),
+        ("text,label,x", {"text": "body"}, "no column 'body' for --text"),
+        ("text,label,x", {"label": "4"}, "no column '4' for --label"),
+        ("text,label,x", {"text": "1", "label": "text"}, "both text and label"),
+    ],
+)
+def test_a_choice_that_cannot_be_made_is_refused(save, refusal, header, options, cause):
+    assert cause in refusal(save(f"{header}\none,two,three\n"), **options)
+
+
+@pytest.mark.parametrize("content", ["text\nhello, you\nbye\n", 'id,text\n7,"hello, you"\n9,bye\n'])
+def test_a_text_column_alone_is_unlabelled(save, read, content):
+    path = save(content)
+    assert not Corpus(path).labelled
+    assert read(path)[0] == [("hello, you", None), ("bye", None)]
+
+
+def test_zhang_with_and_without_class_names(save, read):
+    texts = ["Title one  body\\nwith \\$5", "only a body"]
+    path = save(ZHANG)
+    assert read(path) == (list(zip(texts, ["2", "1"], strict=True)), "")
+    save("World\nSports\n", "classes.txt")
+    assert read(path) == (list(zip(texts, ["Sports", "World"], strict=True)), "")
+    assert read(save(ZHANG.replace('"2"', "2.0")))[0][0] == (texts[0], "Sports")
+
+
+@pytest.mark.parametrize("number", ["0", "3"])
+def test_a_class_number_with_no_name_is_refused(save, refusal, number):
+    save("World\nSports\n", "classes.txt")
+    assert f"row 3: the class '{number}'" in refusal(save(f'{ZHANG}"{number}","a b","c d"\n'))

@@ -1,0 +1,134 @@
+import datetime
+import json
+import subprocess
+import sys
+import zipfile
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from svdcnn.corpus import Corpus, Row, limits
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def workbook(**sheets):
+        book = openpyxl.Workbook()
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        book.save(tmp_path / "data.xlsx")
+        return tmp_path / "data.xlsx"
+
+    return workbook
+
+
+@pytest.fixture
+def parquet(tmp_path):
+    def parquet(**columns):
+        pq.write_table(pa.table(columns), tmp_path / "data.parquet")
+        return tmp_path / "data.parquet"
+
+    return parquet
+
+
+def test_plain_text_has_no_header_quoting_or_columns(save):
+    corpus = Corpus(save('text\n"Well, no\n\nyes, it is\nso, so\n\n', "data.txt"))
+    assert [row.text for row in corpus] == ["text", '"Well, no', "yes, it is", "so, so"]
+    assert (corpus.labelled, corpus.skipped) == (False, 1)
+
+
+@pytest.mark.parametrize("lines", ["a b\tx\nc d\ty\ne f\tx\n", "a b;x\nc d;y\ne f;x\n"])
+def test_a_table_in_a_txt_is_a_table(save, read, lines):
+    assert read(save(lines, "data.txt"))[0] == [("a b", "x"), ("c d", "y"), ("e f", "x")]
+
+
+def test_fasttext(save, read):
+    path = save('__label__a "one, two\nthree __label__b\nfour\n', "data.train")
+    assert read(path)[0] == [('"one, two', "a"), ("three", "b"), ("four", None)]
+
+
+@pytest.mark.parametrize("name", ["data.jsonl", "data"])
+def test_json_lines(save, name):
+    lines = '{"text": 12345, "label": 1.0}\n\n{"Label": ["b"], "TEXT": "x"}\n{"text": NaN, "label": 2}\n'
+    corpus = Corpus(save(lines, name))
+    assert list(corpus) == [Row("12345", "1", 1), Row("x", "b", 3)]
+    assert corpus.skipped == 1
+
+
+def test_a_workbook_is_read_from_the_sheet_with_a_header(workbook):
+    data = [
+        ["Export"],
+        [],
+        [None, "Text", "Label"],
+        [None, 12345, 1.0],
+        [None, datetime.date(2024, 5, 1), 2.5],
+    ]
+    corpus = Corpus(workbook(Cover=[["Read me first"]], Data=data))
+    assert list(corpus) == [Row("12345", "1", 4), Row("2024-05-01", "2.5", 5)]
+    assert corpus.notes[0] == "read the sheet 'Data' and ignored 'Cover'"
+
+
+def test_shared_strings_as_excel_writes_them(workbook, tmp_path, read):
+    namespace = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    strings = [
+        "<t>label</t>",
+        "<t>text</t>",
+        "<r><t>bold</t></r><r><t> café_x000D_\nend</t></r><rPh><t>guide</t></rPh>",
+    ]
+    rows = "".join(
+        f'<row><c t="s"><v>{text}</v></c><c t="s"><v>{label}</v></c></row>'
+        for text, label in [(1, 0), (2, 1)]
+    )
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    with zipfile.ZipFile(workbook()) as empty:
+        parts = {name: empty.read(name).decode() for name in empty.namelist()}
+    parts["xl/sharedStrings.xml"] = f"<sst {namespace}><si>{'</si><si>'.join(strings)}</si></sst>"
+    parts["xl/worksheets/sheet1.xml"] = f"<worksheet {namespace}><sheetData>{rows}</sheetData></worksheet>"
+    parts["[Content_Types].xml"] = parts["[Content_Types].xml"].replace(
+        "</Types>", f'<Override PartName="/xl/sharedStrings.xml" ContentType="{kind}"/></Types>'
+    )
+    with zipfile.ZipFile(tmp_path / "excel.xlsx", "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    assert read(tmp_path / "excel.xlsx") == ([("bold café\nend", "text")], "")
+
+
+def test_a_workbook_that_unpacks_too_far_is_refused(workbook, refusal, monkeypatch):
+    monkeypatch.setattr(limits, "WORKBOOK_UNPACKED_BYTES", 100_000)
+    assert "unpacks to more than" in refusal(workbook(Data=[["a" * 30_000 + str(n)] for n in range(5)]))
+
+
+def test_parquet(parquet):
+    when = pa.array([1, 2, 3], pa.timestamp("ns", "UTC"))
+    text = pa.array(["NA", None, "x"]).dictionary_encode()
+    corpus = Corpus(parquet(when=when, Text=text, label=[1.0, 2.0, float("nan")], vector=[[0.5]] * 3))
+    assert list(corpus) == [Row("NA", "1", 1), Row("x", None, 3)]
+    assert corpus.skipped == 1
+
+
+def test_multi_label_data_is_refused(save, parquet, refusal):
+    for path in (
+        save("__label__a x\n__label__a __label__b y\n", "data.txt"),
+        save(json.dumps({"text": "x", "labels": ["a", "b"]}), "data.jsonl"),
+        parquet(text=["x"], labels=[[1, 2]]),
+        save("text,tags\nx,\"['a', 'b']\"\n", "lists.csv"),
+        save("text,toxic,threat\nx,0,1\ny,1,1\n", "flags.csv"),
+    ):
+        assert "multi-label" in refusal(path)
+
+
+def test_damaged_binary_files_are_refused(save, workbook, parquet, refusal):
+    for path in (workbook(Data=[["text"], ["x"]]), parquet(text=["x y"] * 50)):
+        whole = path.read_bytes()
+        for damaged in (whole[: len(whole) // 2], whole[:4] + bytes(len(whole) // 2) + whole[-60:]):
+            assert "not a readable" in refusal(save(damaged, f"cut{path.suffix}"))
+
+
+def test_reading_a_csv_imports_nothing_heavy(save):
+    code = "import sys; from svdcnn.corpus import Corpus; list(Corpus(sys.argv[1])); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, save("text\nx\n")], text=True).split()
+    assert not {"numpy", "openpyxl", "pandas", "pyarrow", "torch"} & set(loaded)
