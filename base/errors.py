@@ -22,3 +22,17 @@ def os_errors(verb: str, path: Path | str) -> Iterator[None]:
         yield
     except OSError as error:
         raise SvdcnnError(f"cannot {verb} {path}: {error.strerror or first_line(error)}") from error
+
+
+def require_int(name: str, value: object, lowest: int, highest: int) -> None:
+    if type(value) is not int or not lowest <= value <= highest:
+        raise SvdcnnError(f"{name} must be a whole number from {lowest:,} to {highest:,}, not {value!r:.40}")
+
+
+@contextmanager
+def about(subject: Path | str) -> Iterator[None]:
+    """Name the file in errors raised by code that only sees its contents."""
+    try:
+        yield
+    except SvdcnnError as error:
+        raise SvdcnnError(f"{subject}: {error}") from error

@@ -1,0 +1,103 @@
+"""Our checkpoint: one safetensors file. docs/checkpoints.md gives its layout."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from svdcnn.base.errors import SvdcnnError, about
+from svdcnn.base.files import check_file, write_atomically
+from svdcnn.models.config import Block, Config
+from svdcnn.models.snapshot import MAX_BYTES, load_snapshot
+from svdcnn.models.svdcnn import SVDCNN
+from svdcnn.models.weights import match_weights, require_finite, restore
+
+VERSION = 1
+BUILT_IN = Path(__file__).with_name("massive-svdcnn9.safetensors")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: SVDCNN
+    # By layer, [2, channels]: the lowest and highest activation that each channel had on real text.
+    ranges: Mapping[str, Tensor] = field(default_factory=dict, kw_only=True)
+    # The state dict before training.
+    initial: Mapping[str, Tensor] = field(default_factory=dict, kw_only=True)
+    # Attribution that the training data asks for. Exports carry it.
+    credit: str = field(default="", kw_only=True)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        groups = {"weights": self.model.state_dict(), "ranges": self.ranges, "initial": self.initial}
+        tensors = {
+            f"{group}/{name}": tensor.detach().cpu().contiguous().clone()
+            for group, members in groups.items()
+            for name, tensor in members.items()
+        }
+        header = {"version": VERSION, "config": asdict(self.model.config), "credit": self.credit}
+        # One key, because safetensors writes several in no fixed order.
+        write_atomically(Path(path), safetensors.torch.save(tensors, {"svdcnn": json.dumps(header)}))
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str] | None = None, *, labels: Sequence[str] | None = None
+    ) -> "Checkpoint":
+        """Read our own file, an authors' snapshot or, with no path, the built-in model.
+
+        `labels` replaces the class names. No code in the file is run.
+        """
+        path = BUILT_IN if path is None else Path(path)
+        check_file(path, "checkpoint", MAX_BYTES)
+        with about(path):
+            with path.open("rb") as file:
+                opening = file.read(9)
+            if opening[4:8] == b"TFL3" or path.suffix.lower() == ".onnx":
+                raise SvdcnnError("it is an exported model, and a checkpoint is needed here")
+            checkpoint = _load_safetensors(path) if opening[8:] == b"{" else cls(load_snapshot(path))
+            if labels is not None:
+                config = checkpoint.model.config
+                if len(labels) != len(config.labels):
+                    raise SvdcnnError(
+                        f"it has {len(config.labels)} classes, but {len(labels)} labels were given"
+                    )
+                checkpoint.model.config = replace(config, labels=tuple(labels))
+        return checkpoint
+
+
+def _load_safetensors(path: Path) -> Checkpoint:
+    groups: dict[str, dict[str, Tensor]] = {"weights": {}, "ranges": {}, "initial": {}}
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            config, credit = _read_header(file.metadata() or {})
+            for key in file.keys():  # noqa: SIM118 (not a dict)
+                group, _, name = key.partition("/")
+                groups.get(group, {})[name] = file.get_tensor(key)
+    except safetensors.SafetensorError as error:
+        raise SvdcnnError("it is cut short or damaged, or is not a checkpoint") from error
+    model = restore(config, groups["weights"])
+    ranges = {name: tensor.float().clone() for name, tensor in groups["ranges"].items()}
+    for name, tensor in ranges.items():
+        require_finite(f"the range of {name}", tensor)
+    initial = match_weights(model, groups["initial"]) if groups["initial"] else {}
+    return Checkpoint(model, ranges=ranges, initial=initial, credit=credit)
+
+
+def _read_header(metadata: dict[str, str]) -> tuple[Config, str]:
+    if "svdcnn" not in metadata:
+        raise SvdcnnError("it is a safetensors file, but not an svdcnn checkpoint")
+    try:
+        header = json.loads(metadata["svdcnn"])
+        if header["version"] > VERSION:
+            raise SvdcnnError(
+                f"checkpoint format {header['version']} is newer than this release reads ({VERSION}): "
+                "upgrade svdcnn"
+            )
+        stored = header["config"]
+        stages = tuple(tuple(Block(**block) for block in stage) for stage in stored["stages"])
+        return Config(**stored | {"stages": stages, "labels": tuple(stored["labels"])}), str(header["credit"])
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise SvdcnnError("its config is damaged") from error

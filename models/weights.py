@@ -1,0 +1,69 @@
+"""Put tensors from a file into a network, having checked that they are the ones it needs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from svdcnn.base.errors import SvdcnnError
+from svdcnn.models.config import Config
+from svdcnn.models.svdcnn import SVDCNN
+
+MAX_PARAMETERS = 250_000_000
+
+
+def count_parameters(model: torch.nn.Module) -> int:
+    return sum(parameter.numel() for parameter in model.parameters())
+
+
+def require_finite(name: str, tensor: Tensor) -> None:
+    if not tensor.isfinite().all():
+        raise SvdcnnError(f"{name} holds NaN or infinity, so training diverged: use an earlier checkpoint")
+
+
+def match_weights(model: torch.nn.Module, found: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """`found` as a whole state dict for `model`, in its types."""
+    wanted = model.state_dict()
+    if strays := sorted(found.keys() - wanted.keys()):
+        raise SvdcnnError(f"the tensor {strays[0]} belongs to no layer of this network")
+    matched = {}
+    for name, like in wanted.items():
+        if name.endswith(".num_batches_tracked") and name not in found:  # PyTorch before 0.4.1 had none
+            matched[name] = torch.tensor(0)
+            continue
+        if name not in found:
+            raise SvdcnnError(f"the tensor {name} is missing")
+        tensor = found[name]
+        if tensor.shape != like.shape:
+            raise SvdcnnError(
+                f"{name} has the shape {list(tensor.shape)}, and should have {list(like.shape)}"
+            )
+        plain = tensor.layout == torch.strided and tensor.device.type == "cpu"
+        if not plain or (like.is_floating_point() and not tensor.is_floating_point()):
+            raise SvdcnnError(f"{name} is not a plain tensor of floats")
+        matched[name] = tensor.detach().to(like.dtype, memory_format=torch.contiguous_format, copy=True)
+        require_finite(name, matched[name])
+        if name.endswith(".running_var") and (matched[name] < 0).any():
+            raise SvdcnnError(f"{name} holds a negative variance, so the file is damaged")
+    return matched
+
+
+class _SkipNormalInit(TorchFunctionMode):
+    """On the meta device, drawing from a normal distribution imports torch's compiler: two seconds."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (Tensor.normal_, torch.nn.init.normal_):
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **kwargs or {})
+
+
+def restore(config: Config, found: Mapping[str, Tensor]) -> SVDCNN:
+    # On the meta device nothing is allocated, however large a network the file claims to hold.
+    with torch.device("meta"), _SkipNormalInit():
+        model = SVDCNN(config)
+    if (count := count_parameters(model)) > MAX_PARAMETERS:
+        raise SvdcnnError(f"the network has {count:,} parameters, and the limit is {MAX_PARAMETERS:,}")
+    model.load_state_dict(match_weights(model, found), assign=True)
+    return model.eval()

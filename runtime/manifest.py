@@ -1,0 +1,112 @@
+"""The line of JSON inside an exported file that says how to feed it. See docs/format.md."""
+
+import json
+import zlib
+from collections import Counter
+from dataclasses import asdict, dataclass, fields
+
+from svdcnn.base.errors import SvdcnnError, require_int
+
+VERSION = 1
+MAX_LENGTH = 8192
+MAX_LABELS = 10_000
+MAX_ALPHABET = 65_536
+
+# The line sits in each format's own metadata slot. Its fixed opening lets a runtime find it with a
+# byte search, and check the file, before any parser or engine sees bytes that may be damaged.
+_OPENING = b'{"format":"svdcnn-model","version":'
+_CHECKSUM_KEY = b'"crc32":"'
+_CHECKSUM_DIGITS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    name: str
+    parameters: int
+    precision: str
+    labels: tuple[str, ...]
+    alphabet: str
+    lowercase: bool
+    length: int  # of the input as stored
+    max_chars: int  # where a text is cut
+    margin: int
+    step: int  # 0 where the graph cannot be resized
+    credit: str = ""
+
+    def __post_init__(self) -> None:
+        check_labels(self.labels)
+        check_alphabet(self.alphabet)
+        require_int("parameters", self.parameters, 0, 2**40)
+        require_int("length", self.length, 1, MAX_LENGTH)
+        require_int("max_chars", self.max_chars, 1, self.length)
+        require_int("margin", self.margin, 0, 2**20)
+        require_int("step", self.step, 0, MAX_LENGTH)
+        for name, kind in (("name", str), ("precision", str), ("credit", str), ("lowercase", bool)):
+            if not isinstance(getattr(self, name), kind):
+                raise SvdcnnError(f"{name} must be a {kind.__name__}")
+
+    def window(self, characters: int) -> int:
+        """The shortest input that gives a text of this many ids its full-length logits."""
+        if not self.step:
+            return self.length
+        return min(self.length, -(-max(1, characters + self.margin) // self.step) * self.step)
+
+    def line(self) -> bytes:
+        """For a writer to embed. `seal` fills in the checksum once the file is whole."""
+        head = {"format": "svdcnn-model", "version": VERSION, "crc32": "0" * _CHECKSUM_DIGITS}
+        return json.dumps(head | asdict(self), ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+
+
+def check_labels(labels: tuple[str, ...]) -> None:
+    require_int("the number of labels", len(labels), 2, MAX_LABELS)
+    if not all(isinstance(label, str) and label and _is_unicode(label) for label in labels):
+        raise SvdcnnError("every label must be a non-empty string")
+    label, count = Counter(labels).most_common(1)[0]
+    if count > 1:
+        raise SvdcnnError(f"the label {label!r} appears {count} times")
+
+
+def check_alphabet(alphabet: str) -> None:
+    if not isinstance(alphabet, str) or not _is_unicode(alphabet) or len(set(alphabet)) < len(alphabet):
+        raise SvdcnnError("the alphabet must be a string with no repeated character")
+    require_int("the alphabet's size", len(alphabet), 1, MAX_ALPHABET)
+
+
+def _is_unicode(text: str) -> bool:
+    return not any("\ud800" <= character <= "\udfff" for character in text)
+
+
+def _checksum(content: bytes) -> tuple[int, bytes]:
+    """Where the checksum's digits start, and the CRC-32 of every other byte in the file."""
+    start = content.find(_CHECKSUM_KEY, content.rfind(_OPENING)) + len(_CHECKSUM_KEY)
+    view = memoryview(content)
+    return start, b"%08x" % zlib.crc32(view[start + _CHECKSUM_DIGITS :], zlib.crc32(view[:start]))
+
+
+def seal(content: bytes) -> bytes:
+    start, digits = _checksum(content)
+    return content[:start] + digits + content[start + _CHECKSUM_DIGITS :]
+
+
+def read_manifest(content: bytes) -> Manifest:
+    start = content.rfind(_OPENING)
+    if start < 0:
+        raise SvdcnnError("no svdcnn manifest: the file is cut short, or was not written by svdcnn-export")
+    damaged = SvdcnnError("the file was damaged or changed after it was exported: copy or export it again")
+    try:
+        found = json.loads(content[start : content.index(b"\n", start)])
+    except (ValueError, RecursionError) as error:
+        raise damaged from error
+    if isinstance(found["version"], int) and found["version"] > VERSION:
+        raise SvdcnnError(
+            f"model format {found['version']} is newer than this release reads ({VERSION}): upgrade svdcnn"
+        )
+    start, digits = _checksum(content)
+    if content[start : start + _CHECKSUM_DIGITS] != digits:
+        raise damaged
+    # Unknown keys are passed over, so that a later release can add hints without a new version.
+    known = {field.name: found[field.name] for field in fields(Manifest) if field.name in found}
+    try:
+        return Manifest(**known | {"labels": tuple(known["labels"])})
+    except (KeyError, TypeError) as error:
+        raise damaged from error
