@@ -1,0 +1,167 @@
+"""Step 4: the graph as ONNX. Tensors are [1, channels, 1, frames], since the fast kernels are the 2-D ones."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from svdcnn.export.graph import EMBEDDING, Add, Conv, Graph, GroupNorm, MaxPool
+from svdcnn.export.quantize import integer_bias
+
+OPSET, IR_VERSION = 13, 7  # the first with per-channel quantization
+
+
+def to_onnx(graph: Graph, manifest: bytes) -> bytes:
+    return _Writer(graph).write(manifest)
+
+
+class _Writer:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.shapes = graph.shapes()
+        self.nodes: list[NodeProto] = []
+        self.constants: dict[str, TensorProto] = {}
+        self.int8 = bool(graph.activations)
+
+    def write(self, manifest: bytes) -> bytes:
+        graph = self.graph
+        table = (graph.embedding.astype(np.int16) + 128).astype(np.uint8) if self.int8 else graph.embedding
+        x = self.node(
+            "Gather", [self.constant("embedding.table", table[None]), "ids"], "embedding.rows", axis=1
+        )
+        self.node("Transpose", [x], EMBEDDING, perm=[0, 3, 1, 2])
+        for layer in graph.trunk:
+            match layer:
+                case Conv():
+                    self.conv(layer)
+                case MaxPool():
+                    self.node("MaxPool", [layer.source], layer.name, **_geometry(layer))
+                case Add():
+                    self.add(layer)
+                case GroupNorm():
+                    self.group_norm(layer)
+        self.head()
+        length = "length" if graph.resizable else graph.length
+        ids = helper.make_tensor_value_info("ids", TensorProto.INT32, [1, length])
+        logits = helper.make_tensor_value_info("logits", TensorProto.FLOAT, [1, graph.classes])
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "svdcnn", [ids], [logits], list(self.constants.values())),
+            opset_imports=[helper.make_opsetid("", OPSET)],
+            ir_version=IR_VERSION,
+            producer_name="svdcnn",
+        )
+        helper.set_model_props(model, {"svdcnn": manifest.decode()})
+        content: bytes = model.SerializeToString(deterministic=True)
+        return content
+
+    def node(self, op: str, inputs: list[str], output: str, **attributes: Any) -> str:
+        self.nodes.append(helper.make_node(op, inputs, [output], output, **attributes))
+        return output
+
+    def constant(self, name: str, values: ArrayLike, dtype: type | None = None) -> str:
+        self.constants[name] = numpy_helper.from_array(np.asarray(values, dtype), name)
+        return name
+
+    def reshape(self, source: str, name: str, shape: list[int]) -> str:
+        return self.node("Reshape", [source, self.constant(f"{name}.shape", shape, np.int64)], name)
+
+    def scale(self, tensor: str) -> list[str]:
+        """Activations are unsigned: ONNX Runtime's x86 kernels leave some signed convs in float."""
+        found = self.graph.activations[tensor]
+        zero = found.zero_point + 128
+        return [
+            self.constant(f"{tensor}.scale", found.scale, np.float32),
+            self.constant(f"u8.{zero}", zero, np.uint8),
+        ]
+
+    def real(self, tensor: str, name: str) -> str:
+        return self.node("DequantizeLinear", [tensor, *self.scale(tensor)], name) if self.int8 else tensor
+
+    def conv(self, layer: Conv) -> None:
+        name = layer.name
+        weight = self.constant(f"{name}.weight", layer.weight.transpose(0, 2, 1)[:, :, None])
+        attributes = {"group": len(layer.bias) if layer.depthwise else 1, **_geometry(layer)}
+        if self.int8:
+            assert layer.scales is not None
+            scales = [self.constant(f"{name}.scales", layer.scales), self.constant("i8.0", 0, np.int8)]
+            bias = self.constant(f"{name}.bias", integer_bias(layer, self.graph.activations[layer.source]))
+            inputs = [layer.source, *self.scale(layer.source), weight, *scales, *self.scale(name), bias]
+            self.node("QLinearConv", inputs, name, **attributes)  # a range that starts at zero is the ReLU
+            return
+        if layer.scales is not None:
+            weight = self.node("Cast", [weight], f"{name}.floats", to=TensorProto.FLOAT)
+            scales = [self.constant(f"{name}.scales", layer.scales[:, None, None, None])]
+            weight = self.node("Mul", [weight, *scales], f"{name}.scaled")
+        self.then_relu(
+            layer, "Conv", [layer.source, weight, self.constant(f"{name}.bias", layer.bias)], **attributes
+        )
+
+    def then_relu(self, layer: Conv | GroupNorm, op: str, inputs: list[str], **attributes: Any) -> str:
+        x = self.node(op, inputs, f"{layer.name}.linear" if layer.relu else layer.name, **attributes)
+        return self.node("Relu", [x], layer.name) if layer.relu else x
+
+    def add(self, layer: Add) -> None:
+        name = layer.name
+        both = [self.real(layer.source, f"{name}.branch"), self.real(layer.shortcut, f"{name}.skip")]
+        total = self.node("Add", both, f"{name}.sum")
+        if self.int8:
+            self.node("QuantizeLinear", [total, *self.scale(name)], name)
+        else:
+            self.node("Relu", [total], name)
+
+    def group_norm(self, layer: GroupNorm) -> None:
+        name = layer.name
+        frames, channels = self.shapes[name]
+        x = self.reshape(layer.source, f"{name}.grouped", [1, layer.groups, -1])
+        unit = [
+            self.constant(f"{value}s.{layer.groups}", [value] * layer.groups, np.float32) for value in (1, 0)
+        ]
+        x = self.node("InstanceNormalization", [x, *unit], f"{name}.normed", epsilon=layer.epsilon)
+        x = self.reshape(x, f"{name}.ungrouped", [1, channels, 1, frames])
+        x = self.node("Mul", [x, self.constant(f"{name}.gain", layer.gain[:, None, None])], f"{name}.scaled")
+        self.then_relu(layer, "Add", [x, self.constant(f"{name}.bias", layer.bias[:, None, None])])
+
+    def dense(self, layer: Conv, x: str) -> str:
+        name = layer.name
+        weight = self.constant(f"{name}.weight", layer.weight[:, 0].T)
+        if layer.scales is None:
+            x = self.node("MatMul", [x, weight], f"{name}.product")
+        else:  # the pattern that ONNX Runtime fuses into one kernel
+            rounded, scale, zero = (f"{name}.input.{part}" for part in ("u8", "scale", "zero"))
+            self.nodes.append(helper.make_node("DynamicQuantizeLinear", [x], [rounded, scale, zero], rounded))
+            x = self.node(
+                "MatMulInteger", [rounded, weight, zero, self.constant("i8.0", 0, np.int8)], f"{name}.sums"
+            )
+            x = self.node("Cast", [x], f"{name}.floats", to=TensorProto.FLOAT)
+            scale = self.node(
+                "Mul", [scale, self.constant(f"{name}.scales", layer.scales)], f"{name}.factors"
+            )
+            x = self.node("Mul", [x, scale], f"{name}.product")
+        return self.then_relu(layer, "Add", [x, self.constant(f"{name}.bias", layer.bias)])
+
+    def head(self) -> None:
+        graph = self.graph
+        x = self.node(
+            "Transpose", [self.real(graph.trunk[-1].name, "head.input")], "head.frames", perm=[0, 2, 3, 1]
+        )
+        shares, offset = self.constant("window.all_shares", graph.shares), None
+        if graph.resizable:
+            assert graph.offsets is not None
+            shape = self.node("Shape", [x], "window.shape")
+            count = self.node("Gather", [shape, self.constant("i64.2", [2], np.int64)], "window.frames")
+            start, axis = self.constant("i64.0", [0], np.int64), self.constant("i64.1", [1], np.int64)
+            shares = self.node("Slice", [shares, start, count, axis], "window.shares")
+            offset = self.node(
+                "Gather", [self.constant("window.offsets", graph.offsets), count], "window.offset"
+            )
+        elif graph.offsets is not None:
+            offset = self.constant("window.offset", graph.offsets[-1:])
+        x = self.reshape(self.node("MatMul", [shares, x], "head.bins"), "head.features", [1, -1])
+        for layer in graph.dense:
+            x = self.dense(layer, x)
+        self.node("Add" if offset else "Identity", [x, offset] if offset else [x], "logits")
+
+
+def _geometry(layer: Conv | MaxPool) -> dict[str, list[int]]:
+    return {"kernel_shape": [1, layer.kernel], "strides": [1, layer.stride], "pads": [0, layer.padding] * 2}
