@@ -1,0 +1,103 @@
+"""The inference libraries, each behind the same call: ids [1, L] in, logits [classes] out."""
+
+import importlib
+import importlib.util
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import ModuleType
+
+from svdcnn.base.errors import SvdcnnError, first_line
+from svdcnn.runtime.encoder import Floats, Ids
+
+Session = Callable[[Ids], Floats]
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    format: str
+    module: str
+    package: str
+
+    @property
+    def installed(self) -> bool:
+        return importlib.util.find_spec(self.module.partition(".")[0]) is not None
+
+    def library(self) -> ModuleType:
+        # ONNX Runtime reports usage unless this is set before it is imported.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        try:
+            return importlib.import_module(self.module)
+        except ImportError as error:
+            cause = f"does not import ({first_line(error)})" if self.installed else "is not installed"
+            raise SvdcnnError(f"{self.name} {cause}: pip install {self.package}") from error
+
+    def open(self, content: bytes, threads: int = 1) -> Session:
+        """A session for one caller at a time."""
+        library = self.library()
+        try:
+            return (_OnnxSession if self.format == "onnx" else _LiteSession)(library, content, threads)
+        except Exception as error:  # each library has its own types, some with no common base
+            raise SvdcnnError(
+                f"{self.name} cannot load the model ({first_line(error)}): pip install -U {self.package}"
+            ) from error
+
+
+# In order of preference.
+ENGINES = (
+    Engine("litert", "tflite", "ai_edge_litert.interpreter", "ai-edge-litert"),
+    Engine("tflite-runtime", "tflite", "tflite_runtime.interpreter", "tflite-runtime 'numpy<2'"),
+    Engine("tensorflow", "tflite", "tensorflow", "tensorflow"),
+    Engine("onnxruntime", "onnx", "onnxruntime", "onnxruntime"),
+)
+
+
+def format_of(content: bytes) -> str:
+    return "tflite" if content[4:8] == b"TFL3" else "onnx"
+
+
+def choose_engine(format: str, name: str | None = None) -> Engine:
+    able = [engine for engine in ENGINES if engine.format == format]
+    if name is None:
+        return next((engine for engine in able if engine.installed), able[0])
+    for engine in able:
+        if engine.name == name.lower():
+            return engine
+    raise SvdcnnError(f"{name!r} is not an engine for .{format} files: use {' or '.join(e.name for e in able)}")
+
+
+class _LiteSession:
+    def __init__(self, library: ModuleType, content: bytes, threads: int) -> None:
+        with warnings.catch_warnings(action="ignore"):  # TensorFlow's says to move to LiteRT
+            interpreter = getattr(library, "lite", library).Interpreter(model_content=content, num_threads=threads)
+        interpreter.allocate_tensors()
+        (ids,), (logits,) = interpreter.get_input_details(), interpreter.get_output_details()
+        self._interpreter = interpreter
+        self._input, self._output = ids["index"], logits["index"]
+        self._shape = tuple(ids["shape"])
+
+    def __call__(self, ids: Ids) -> Floats:
+        interpreter = self._interpreter
+        if ids.shape != self._shape:
+            interpreter.resize_tensor_input(self._input, ids.shape)
+            interpreter.allocate_tensors()
+            self._shape = ids.shape
+        interpreter.set_tensor(self._input, ids)
+        interpreter.invoke()
+        logits: Floats = interpreter.get_tensor(self._output)[0]
+        return logits
+
+
+class _OnnxSession:
+    def __init__(self, library: ModuleType, content: bytes, threads: int) -> None:
+        options = library.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4  # errors arrive as exceptions
+        self._session = library.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, ids: Ids) -> Floats:
+        logits: Floats = self._session.run(None, {self._input: ids})[0][0]
+        return logits
