@@ -11,10 +11,11 @@ from svdcnn.base.errors import SvdcnnError, os_errors
 from svdcnn.corpus import limits
 from svdcnn.corpus.table import row_error
 
-# Offered every code page, the detector takes cp1252 with one "£" or "ñ" for cp1250 or a DOS page.
+# Offered every code page, the detector takes cp1252 with one "£" or "ñ" for cp1250, and "Café" for
+# cp1251. A few accents cannot tell single-byte pages apart, so it is offered only the commonest.
 _CANDIDATES = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949"),
+    *("cp1252", "gb18030", "big5hkscs", "cp932", "cp949"),
 )
 _BLOCK = 4096
 _EVIDENCE = 48 * _BLOCK

@@ -51,7 +51,9 @@ def find_layout(path: Path, table: Table, wanted: Wanted) -> Layout:
         width = len(names)
     else:
         width = len(names)
-    whole = [row for row in rows if not any(row.cells[width:])]
+    length = max(length, width)
+    # A row with a cell too many, even an empty one, may have a piece of its text where the label belongs.
+    whole = [row for row in rows if len(row.cells) <= length and not any(row.cells[width:])]
     columns = columns_of(whole or rows, width)
 
     classes_file = path.parent / "classes.txt"
@@ -63,7 +65,7 @@ def find_layout(path: Path, table: Table, wanted: Wanted) -> Layout:
         start=start,
         header=header.cells if header else None,
         width=width,
-        length=max(length, width),
+        length=length,
         text=text,
         label=label,
         labels=frozenset(() if label is None or not whole else columns[label].values),

@@ -14,7 +14,7 @@ _NO_LABEL = "found no label in {}"
 _HEADER_AGAIN = "skipped the header where it came again, in {}"
 _REJOINED = "joined overflow cells back into the text in {}"
 _OVERFLOW = "ignored cells beyond the last column in {}"
-_SWALLOWED = "a quoted text holds lines that look like rows in {}; check for an unclosed quote"
+_SWALLOWED = "check for an unclosed quote: a quoted text holds lines that look like rows in {}"
 _REMEMBERED_LABELS = 10_000
 
 

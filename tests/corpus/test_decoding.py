@@ -7,11 +7,10 @@ from svdcnn.corpus import read_labels
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *[(text, "cp1252") for text in ("café time", "it’s late", "costs £5", "mañana", "5 € each")],
+        *[(text, "cp1252") for text in ("café time", "it’s late", "costs £5", "mañana", "à bientôt")],
         *[("café 😀", encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32")],
         ("很快，好吃，味道足，量大", "gbk"),
         ("明日の朝七時に起こして", "shift_jis"),
-        ("разбуди меня в семь утра", "cp1251"),
     ],
 )
 def test_the_encoding_is_found_and_noted_unless_utf8(save, read, text, encoding):
@@ -24,6 +23,12 @@ def test_the_encoding_is_found_and_noted_unless_utf8(save, read, text, encoding)
 def test_the_first_accent_may_come_late(save, read, encoding):
     content = "text,label\n" + f"{'plain words ' * 20},a\n" * 2_000 + "café time,b\n"
     assert read(save(content.encode(encoding)))[0][-1] == ("café time", "b")
+
+
+def test_another_single_byte_page_is_pointed_to_the_option(save, read):
+    path = save("text\nразбуди меня в семь утра\n".encode("cp1251"))
+    assert "pass --encoding" in read(path)[1]
+    assert read(path, encoding="cp1251") == ([("разбуди меня в семь утра", None)], "")
 
 
 def test_the_option_overrules_and_decoding_is_strict(save, read, refusal):
