@@ -10,8 +10,7 @@ from svdcnn.corpus import limits
 
 _NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# How pandas and JSON write a list into one cell of a CSV.
-_WRITTEN_LIST = re.compile(r"""\[(['"])[^'"]*\1(,? *(['"])[^'"]*\3)+\]""")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 class CellError(Exception):
@@ -32,20 +31,33 @@ def spell(value: object) -> str:
             return str(int(value))
         case datetime.datetime() if value.time() == datetime.time():
             return str(value.date())
+        case [str() | int() as only]:
+            return spell(only)
         case list() | dict():
             return "[…]" if value else ""
         case _:
             return str(value)
 
 
+def visible(text: str) -> str:
+    """Without a terminal's colour codes, or the NULs that pad a fixed-width export."""
+    return (_COLOUR_CODE.sub("", text) if "\x1b" in text else text).replace("\0", "")
+
+
+def normal(text: str) -> str:
+    text = visible(text)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _NO_BREAK_SPACE.sub(" ", text)).strip().strip("\u200b\ufeff")
+    return text.strip()
+
+
 def tidy(text: str) -> str:
+    """`normal`, for a cell that is about to be used."""
     if len(text) > limits.ROW_CHARACTERS:
         raise CellError(f"a cell has more than {limits.ROW_CHARACTERS:,} characters; shorten it")
-    if not text.isascii():
-        if _SURROGATE.search(text):
-            raise CellError("it holds half of a surrogate pair, such as a cut emoji; remove that character")
-        text = unicodedata.normalize("NFC", _NO_BREAK_SPACE.sub(" ", text))
-    return text.strip()
+    if not text.isascii() and _SURROGATE.search(text):
+        raise CellError("it holds half of a surrogate pair, such as a cut emoji; remove that character")
+    return normal(text)
 
 
 def single(value: object, role: str) -> str:
@@ -57,18 +69,6 @@ def single(value: object, role: str) -> str:
         except UnicodeDecodeError:
             raise CellError(f"the {role} is binary data; name a column of strings with --{role}") from None
     return spell(value)
-
-
-def label_of(value: object) -> str:
-    if isinstance(value, list):
-        labels = {tidy(single(item, "label")) for item in value} - {""}
-        label, several = min(labels, default=""), len(labels) > 1
-    else:
-        label = tidy(single(value, "label"))
-        several = label.startswith("[") and _WRITTEN_LIST.fullmatch(label) is not None
-    if several:
-        raise CellError("it has several labels, and multi-label data is not supported; keep one label a row")
-    return label
 
 
 def quote(cell: str) -> str:

@@ -92,7 +92,9 @@ class Chooser:
 
     def _guess_text(self, label: int | None) -> int:
         found = self._unclaimed((label,))
-        for test in (lambda c: not c.numeric, lambda c: c.prose, lambda c: not c.repeats):
+        if len(self.columns) > 1:
+            found = [index for index in found if not self.columns[index].wordless]
+        for test in (lambda c: c.prose, lambda c: not c.repeats):
             found = [index for index in found if test(self.columns[index])] or found
         if len(found) != 1:
             raise self._ask("has no column that is clearly the text")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from svdcnn.corpus.table import Line
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
+_WORDLESS = re.compile(r"[-+]?\d[-+\d.,:/ eETZ]*")
 
 
 def is_number(cell: str) -> bool:
@@ -38,6 +39,11 @@ class Column:
     @property
     def numeric(self) -> bool:
         return self._share(is_number) == 1
+
+    @property
+    def wordless(self) -> bool:
+        """Numbers, dates or times."""
+        return self._share(lambda cell: _WORDLESS.fullmatch(cell) is not None) == 1
 
     @property
     def class_numbers(self) -> bool:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from svdcnn.base.errors import SvdcnnError, os_errors
@@ -14,7 +15,7 @@ from svdcnn.corpus.table import row_error
 # Offered every code page, the detector takes cp1252 with one "£" or "ñ" for cp1250, and "Café" for
 # cp1251. A few accents cannot tell single-byte pages apart, so it is offered only the commonest.
 _CANDIDATES = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "gb18030", "big5hkscs", "cp932", "cp949"),
 )
 _BLOCK = 4096
@@ -73,19 +74,20 @@ def open_text(path: Path, encoding: str | None) -> TextFile:
     found = chardet.detect(evidence, include_encodings=_CANDIDATES, compat_names=False)["encoding"]
     if found is None:
         raise SvdcnnError(
-            f"{path} does not look like text: save it as CSV, JSON Lines, xlsx or Parquet, "
-            "or name its encoding with --encoding"
+            f"{path} does not look like text: save it as UTF-8 text, or name its encoding with --encoding"
         )
-    if found.startswith("utf-8") or (evidence.isascii() and not found.startswith("utf")):
-        return TextFile(path, found)
+    if found in ("ascii", "utf-8", "utf-8-sig"):
+        return TextFile(path, "utf-8")
     return TextFile(path, found, (f"read as {found}; if characters look wrong, pass --encoding",))
 
 
 def _evidence(path: Path) -> bytes:
-    """The file's first block and those that are not ASCII, however late they come."""
+    """The file's first block and those that are not ASCII, since the first accent may come late."""
     with os_errors("read", path), path.open("rb") as file:
         evidence = file.read(_BLOCK)
-        while len(evidence) < _EVIDENCE and (block := file.read(_BLOCK)):
+        for block in islice(iter(partial(file.read, _BLOCK), b""), limits.ENCODING_SCAN_BYTES // _BLOCK):
+            if len(evidence) >= _EVIDENCE:
+                break
             if not block.isascii():
                 evidence += block
     return evidence

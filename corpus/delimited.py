@@ -28,9 +28,12 @@ class Dialect:
     def reader(self, lines: Iterable[str], *, strict: bool = True) -> Iterator[list[str]]:
         # The limit is the whole process's, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(
-            lines, delimiter=self.delimiter, skipinitialspace=self.spaced, quoting=quoting, strict=strict
+            lines,
+            delimiter=self.delimiter,
+            skipinitialspace=self.spaced,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            strict=strict,
         )
 
 

@@ -1,13 +1,16 @@
 """Telling the formats apart, by content first, because names are often wrong or missing."""
 
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from svdcnn.base.errors import SvdcnnError, os_errors
+from svdcnn.base.errors import SvdcnnError, first_line, os_errors
 from svdcnn.corpus import limits, lines
 from svdcnn.corpus.decoding import TextFile, open_text
 from svdcnn.corpus.delimited import delimited_table
+from svdcnn.corpus.fences import is_fence, without_fences
 from svdcnn.corpus.header import Wanted
 from svdcnn.corpus.table import Table
 
@@ -21,18 +24,28 @@ _UNSUPPORTED = {
 def open_table(path: Path, wanted: Wanted, encoding: str | None) -> Table:
     start = _first_bytes(path)
     if start.startswith(b"PK\x03\x04"):
-        from svdcnn.corpus.workbook import workbook_table
+        with _needs("openpyxl", path):
+            from svdcnn.corpus.workbook import workbook_table
 
         return workbook_table(path, wanted)
     if start.startswith(b"PAR1"):
-        from svdcnn.corpus.parquet import parquet_table
+        with _needs("pyarrow", path):
+            from svdcnn.corpus.parquet import parquet_table
 
         return parquet_table(path)
     for signature, cause in _UNSUPPORTED.items():
         if start.startswith(signature):
             raise SvdcnnError(f"{path} {cause}")
     file = open_text(path, encoding)
-    return replace(_text_table(file, wanted), notes=file.notes)
+    return replace(without_fences(_text_table(file, wanted)), notes=file.notes)
+
+
+@contextmanager
+def _needs(package: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise SvdcnnError(f"{path} needs {package} ({first_line(error)}): pip install {package}") from error
 
 
 def _first_bytes(path: Path) -> bytes:
@@ -68,7 +81,7 @@ def _head(file: TextFile) -> list[str]:
     for line in file.lines():
         if size > limits.SAMPLE_CHARACTERS or size + len(line) > limits.ROW_CHARACTERS:
             break
-        head.append(line)
+        head.append("\n" if is_fence(line) else line)
         size += len(line)
         if len(head) == limits.SAMPLE_ROWS:
             break

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from svdcnn.corpus import limits
 from svdcnn.corpus.columns import Column, is_number
+from svdcnn.corpus.spelling import SPREADSHEET_ERRORS
 from svdcnn.corpus.table import Line
 
 # Each role's own name outranks its other names. v1 and v2 are what Stata calls unnamed columns, and
@@ -15,6 +16,7 @@ _TEXT = """text texts sentence review message content body utterance utt comment
 _LABEL = """label labels class classes category categories intent target sentiment topic tag tags
     class_index class_name label_name label_text v1"""
 NAMES = {"text": frozenset(_TEXT.split()), "label": frozenset(_LABEL.split())}
+_NO_NUMBER = frozenset({"NA", "N/A", "NAN", "INF", "-INF", "NULL", "NONE", "-", "?"}) | SPREADSHEET_ERRORS
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +84,8 @@ def is_unknown_header(row: Line, columns: list[Column]) -> bool | None:
     pairs = [(cell, column) for cell, column in zip(row.cells, columns, strict=False) if cell]
     if any(cell in column.values or is_number(cell) for cell, column in pairs):
         return False
-    if any(column.numeric for _, column in pairs):
-        return True
+    if above_numbers := {cell.upper() for cell, column in pairs if column.numeric}:
+        return not above_numbers <= _NO_NUMBER
     if not all(could_be_name(cell) for cell in cells):
         return False
     # A label seen only in the first row is suspect, and so is a lone word above sentences.

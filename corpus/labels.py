@@ -8,6 +8,7 @@ from svdcnn.base.files import check_file
 from svdcnn.corpus import limits
 from svdcnn.corpus.cells import quote, tidy
 from svdcnn.corpus.decoding import open_text
+from svdcnn.corpus.spelling import label_name
 from svdcnn.corpus.table import row_error
 
 
@@ -17,7 +18,7 @@ def read_labels(path: str | os.PathLike[str]) -> tuple[str, ...]:
     check_file(path, "file of label names", limits.LABELS_FILE_BYTES)
     rows: dict[str, int] = {}
     for number, line in enumerate(open_text(path, None).lines(), 1):
-        name = tidy(line)
+        name = label_name(tidy(line))
         if name in rows:
             raise row_error(path, number, f"{quote(name)} repeats row {rows[name]}; name each label once")
         if name:

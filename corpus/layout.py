@@ -1,5 +1,6 @@
 """Deciding which rows are data, and which columns are the text and the label."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +21,8 @@ class Layout:
     length: int  # the cells in an ordinary row, with any empty ones at its end
     text: tuple[int, ...]
     label: int | None
-    labels: frozenset[str]  # those of the sample
+    labels: tuple[str, ...]  # those of the sample, the commonest first
+    numbered: bool  # most labels are class numbers
     classes: tuple[str, ...] | None  # the names of class numbers
     notes: tuple[str, ...]
 
@@ -42,15 +44,9 @@ def find_layout(path: Path, table: Table, wanted: Wanted) -> Layout:
     if not rows:
         raise no_rows(path)
 
-    names = header.cells if header else table.names
+    names = _column_names(header, rows) if header else table.names
     length = usual_length(rows) if table.separator else max(len(row.cells) for row in rows)
-    if names is None:
-        width = used_width(rows, length)
-    elif header:
-        names = _column_names(header, rows)
-        width = len(names)
-    else:
-        width = len(names)
+    width = used_width(rows, length) if names is None else len(names)
     length = max(length, width)
     # A row with a cell too many, even an empty one, may have a piece of its text where the label belongs.
     whole = [row for row in rows if len(row.cells) <= length and not any(row.cells[width:])]
@@ -60,7 +56,8 @@ def find_layout(path: Path, table: Table, wanted: Wanted) -> Layout:
     has_classes = names is None and classes_file.is_file()
     chooser = Chooser(path, names, columns, notes)
     text, label = chooser.choose(wanted, has_classes=has_classes)
-    numbered = has_classes and label == 0 and columns[0].class_numbers
+    numbered = label is not None and columns[label].class_numbers
+    labels = Counter(() if label is None or not whole else columns[label].values)
     return Layout(
         start=start,
         header=header.cells if header else None,
@@ -68,8 +65,9 @@ def find_layout(path: Path, table: Table, wanted: Wanted) -> Layout:
         length=length,
         text=text,
         label=label,
-        labels=frozenset(() if label is None or not whole else columns[label].values),
-        classes=read_labels(classes_file) if numbered else None,
+        labels=tuple(name for name, _ in labels.most_common()),
+        numbered=numbered,
+        classes=read_labels(classes_file) if has_classes and numbered and label == 0 else None,
         notes=tuple(notes),
     )
 

@@ -7,7 +7,9 @@ from itertools import islice
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import limits
+from svdcnn.corpus.cells import visible
 from svdcnn.corpus.decoding import TextFile
+from svdcnn.corpus.fences import FENCES, is_fence
 from svdcnn.corpus.table import Record, Table, Tally, row_error
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
@@ -22,14 +24,14 @@ def plain_table(file: TextFile) -> Table:
 
 
 def is_fasttext(head: list[str]) -> bool:
-    found = [match[1] for line in head if (match := _FASTTEXT_LABEL.search(line))]
+    found = [match[1] for line in head if (match := _FASTTEXT_LABEL.search(visible(line)))]
     # `__label__a,some text` is a CSV.
     return 2 * sum("," not in label for label in found) >= sum(1 for line in head if line.strip())
 
 
 def fasttext_table(file: TextFile) -> Table:
     def records(_: Tally) -> Iterator[Record]:
-        for number, line in enumerate(file.lines(), 1):
+        for number, line in enumerate(map(visible, file.lines()), 1):
             yield Record(number, [_FASTTEXT_LABEL.sub("", line), _FASTTEXT_LABEL.findall(line)])
 
     return Table(records, names=["text", "label"])
@@ -42,14 +44,14 @@ def is_json(head: list[str]) -> bool:
 def json_table(file: TextFile) -> Table:
     # Rows may spell a key in different cases, or leave it out.
     names: dict[str, str] = {}
-    for _, fields in islice(_objects(file), limits.SAMPLE_ROWS):
+    for _, fields in islice(_objects(file, Tally()), limits.SAMPLE_ROWS):
         for name in fields:
             names.setdefault(_key(name), name)
         if len(names) > limits.COLUMNS:
             raise SvdcnnError(f"{file.path} has more than {limits.COLUMNS:,} keys: keep only those you need")
 
-    def records(_: Tally) -> Iterator[Record]:
-        for number, fields in _objects(file):
+    def records(tally: Tally) -> Iterator[Record]:
+        for number, fields in _objects(file, tally):
             values = {_key(name): value for name, value in fields.items()}
             yield Record(number, [fields.get(name, values.get(key)) for key, name in names.items()])
 
@@ -60,12 +62,15 @@ def _key(name: str) -> str:
     return name.strip().casefold()
 
 
-def _objects(file: TextFile) -> Iterator[tuple[int, dict[str, object]]]:
+def _objects(file: TextFile, tally: Tally) -> Iterator[tuple[int, dict[str, object]]]:
     # int() refuses very long numbers, and we want their digits anyway.
     decoder = json.JSONDecoder(parse_int=str, strict=False)
     remedy = "JSON Lines has one whole object on each line"
     for number, line in enumerate(file.lines(), 1):
         if not line.strip():
+            continue
+        if is_fence(line):
+            tally.add(FENCES, number)
             continue
         if line.lstrip().startswith("["):
             raise row_error(file.path, number, f"a JSON array is not supported; {remedy}")

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from svdcnn.corpus.cells import CellError, label_of, quote, single, spell, tidy
-from svdcnn.corpus.columns import whole_number
+from svdcnn.corpus.cells import CellError, quote, single, spell, tidy
+from svdcnn.corpus.columns import is_number, whole_number
 from svdcnn.corpus.layout import Layout
+from svdcnn.corpus.spelling import Spellings, label_of
 from svdcnn.corpus.table import Table, Tally, row_error
 
 NO_TEXT = "skipped {} with no text"
@@ -15,7 +16,8 @@ _HEADER_AGAIN = "skipped the header where it came again, in {}"
 _REJOINED = "joined overflow cells back into the text in {}"
 _OVERFLOW = "ignored cells beyond the last column in {}"
 _SWALLOWED = "check for an unclosed quote: a quoted text holds lines that look like rows in {}"
-_REMEMBERED_LABELS = 10_000
+_RESPELLED = "gave a label its usual spelling in {}"
+_NOT_A_NUMBER = "most labels are numbers, but not in {}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +35,7 @@ class Pass:
         self._path = path
         self._table = table
         self._layout = layout
-        self._labels = set(layout.labels)
+        self._labels = Spellings(layout.labels, decimal_comma=(table.separator or "").startswith(";"))
 
     def __iter__(self) -> Iterator[Row]:
         layout = self._layout
@@ -73,8 +75,11 @@ class Pass:
         if not label:
             self.tally.add(_NO_LABEL, number)
             return Row(text, None, number)
-        if len(self._labels) < _REMEMBERED_LABELS:
-            self._labels.add(label)
+        if (usual := self._labels.usual(label)) != label:
+            self.tally.add(_RESPELLED, number, example=f"{quote(label)} as {quote(usual)}")
+            label = usual
+        if layout.numbered and not is_number(label):
+            self.tally.add(_NOT_A_NUMBER, number, example=quote(label))
         if "\n" in text and self._holds_rows(text):
             self.tally.add(_SWALLOWED, number)
         return Row(text, _class_name(label, layout.classes) if layout.classes else label, number)

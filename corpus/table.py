@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import limits
-from svdcnn.corpus.cells import spell
+from svdcnn.corpus.cells import spell, visible
 
 
 class Record(NamedTuple):
@@ -32,12 +32,12 @@ class Tally:
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
-        self._first: dict[str, int] = {}
+        self._first: dict[str, str] = {}
 
-    def add(self, kind: str, number: int, count: int = 1) -> None:
+    def add(self, kind: str, number: int, count: int = 1, example: str = "") -> None:
         """`kind` is a sentence with {} where "3 rows" goes."""
         self.counts[kind] += count
-        self._first.setdefault(kind, number)
+        self._first.setdefault(kind, f"{number}: {example}" if example else str(number))
 
     def notes(self) -> list[str]:
         return [
@@ -65,7 +65,7 @@ def take_sample(path: Path, records: Iterable[Record]) -> list[Line]:
     sample: list[Line] = []
     size = 0
     for number, cells in records:
-        line = Line(number, [spell(cell).strip() for cell in cells])
+        line = Line(number, [visible(spell(cell)).strip() for cell in cells])
         if not line.filled:
             continue
         if any(line.cells[limits.COLUMNS :]):

@@ -81,3 +81,16 @@ def test_zhang_with_and_without_class_names(save, read):
 def test_a_class_number_with_no_name_is_refused(save, refusal, number):
     save("World\nSports\n", "classes.txt")
     assert f"row 3: the class '{number}'" in refusal(save(f'{ZHANG}"{number}","a b","c d"\n'))
+
+
+@pytest.mark.parametrize("cell", ["NaN", "n/a", "inf", "#DIV/0!"])
+def test_a_missing_class_number_does_not_make_the_first_row_a_header(save, read, cell):
+    rows, notes = read(save(f'"{cell}","First title","its body"\n' + ZHANG * 2))
+    assert (len(rows), rows[0][0]) == (5, "First title its body")
+    assert "(row 1" in notes
+
+
+@pytest.mark.parametrize("cell", ["2024-03-1{}", "1{}/03/2024 09:30", "4.{}"])
+def test_dates_and_numbers_are_not_guessed_to_be_the_text(save, refusal, cell):
+    path = save("when,label\n" + "".join(f"{cell.format(n)},a\n" for n in range(5)))
+    assert "no column that is clearly the text" in refusal(path)

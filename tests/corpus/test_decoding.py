@@ -1,7 +1,7 @@
 import pytest
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.corpus import read_labels
+from svdcnn.corpus import limits, read_labels
 
 
 @pytest.mark.parametrize(
@@ -56,3 +56,10 @@ def test_label_names(save, encoding):
 def test_bad_label_names_are_refused(save, content, cause):
     with pytest.raises(SvdcnnError, match=cause):
         read_labels(save(content, "labels.txt"))
+
+
+def test_a_file_that_is_ascii_as_far_as_the_scan_goes_is_utf8(save, read, refusal, monkeypatch):
+    monkeypatch.setattr(limits, "ENCODING_SCAN_BYTES", 4_096)
+    content = "text\n" + "plain\n" * 3_000 + "café\n"
+    assert read(save(content))[0][-1] == ("café", None)
+    assert "row 3002: not valid utf-8" in refusal(save(content.encode("cp1252")))

@@ -116,6 +116,9 @@ def test_multi_label_data_is_refused(save, parquet, refusal):
         save(json.dumps({"text": "x", "labels": ["a", "b"]}), "data.jsonl"),
         parquet(text=["x"], labels=[[1, 2]]),
         save("text,tags\nx,\"['a', 'b']\"\n", "lists.csv"),
+        save('text,label\nx,[1]\ny,"[1, 2]"\n', "numbers.csv"),
+        save('text,label\nx,"a, b"\ny,a\nz,b\n', "commas.csv"),
+        save("text,label\nx,a\ny,b\nz,a|b\n", "pipes.csv"),
         save("text,toxic,threat\nx,0,1\ny,1,1\n", "flags.csv"),
     ):
         assert "multi-label" in refusal(path)
@@ -132,3 +135,40 @@ def test_reading_a_csv_imports_nothing_heavy(save):
     code = "import sys; from svdcnn.corpus import Corpus; list(Corpus(sys.argv[1])); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, save("text\nx\n")], text=True).split()
     assert not {"numpy", "openpyxl", "pandas", "pyarrow", "torch"} & set(loaded)
+
+
+@pytest.mark.parametrize(("package", "module"), [("openpyxl", "workbook"), ("pyarrow", "parquet")])
+def test_a_missing_library_gives_its_install_command(request, monkeypatch, refusal, package, module):
+    path = request.getfixturevalue(module)(text=[["x"]])
+    monkeypatch.delitem(sys.modules, f"svdcnn.corpus.{module}", raising=False)
+    for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+        monkeypatch.setitem(sys.modules, name, None)
+    assert refusal(path).endswith(f": pip install {package}")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("data.csv", "text,label\nplay jazz,a\nwake me,b\n"),
+        ("data.txt", '{"text": "play jazz", "label": "a"}\n{"text": "wake me", "label": "b"}\n'),
+        ("data.txt", "__label__a play jazz\n__label__b wake me\n"),
+    ],
+)
+def test_a_markdown_fence_is_not_data(save, read, name, content):
+    assert read(save(f"```text\n{content}```\n", name)) == (
+        [("play jazz", "a"), ("wake me", "b")],
+        "ignored a Markdown code fence in 2 rows (the first is row 1)",
+    )
+
+
+def test_a_fence_inside_a_text_is_kept(save, read):
+    assert read(save('text,label\n"see\n```\nx\n```\nhere",a\n')) == ([("see\n```\nx\n```\nhere", "a")], "")
+
+
+@pytest.mark.parametrize(
+    ("header", "row"), [("\x1b[1mtext\x1b[0m,label\n", "{}\u200b,music"), ("", "__label__music {}")]
+)
+def test_colour_codes_and_padding_are_dropped(save, read, header, row):
+    line = row.format("play some jazz")
+    lines = [f"\x1b[32m{line}\x1b[0m", f"{line}\0", *[line] * 8]
+    assert read(save(header + "\n".join(lines))) == ([("play some jazz", "music")] * 10, "")

@@ -15,12 +15,16 @@ pytestmark = pytest.mark.skipif(
     ("name", "count", "classes"),
     [
         ("ag_news/test.csv", 7_600, 4),
+        ("ag_news/train.csv", 63_207, 4),
+        ("banking77/test.csv", 3_080, 77),
         ("banking77/train.csv", 10_003, 77),
         ("massive/train.csv", 11_514, 60),
         ("sms/SMSSpamCollection", 5_574, 2),
         ("sms/spam.csv", 5_572, 2),
         ("yelp_full/test.csv", 1_000, 5),
+        ("yelp_full/train.csv", 10_874, 5),
         ("yelp_polarity/test.csv", 3_800, 2),
+        ("yelp_polarity/train.csv", 9_034, 2),
         ("zh_waimai/waimai_10k.csv", 11_987, 2),
     ],
 )
