@@ -10,8 +10,8 @@ from svdcnn.base.errors import SvdcnnError, first_line, os_errors
 from svdcnn.corpus import limits, lines
 from svdcnn.corpus.decoding import TextFile, open_text
 from svdcnn.corpus.delimited import delimited_table
-from svdcnn.corpus.fences import is_fence, without_fences
 from svdcnn.corpus.header import Wanted
+from svdcnn.corpus.markdown import is_fence, without_markdown
 from svdcnn.corpus.table import Table
 
 _UNSUPPORTED = {
@@ -37,7 +37,7 @@ def open_table(path: Path, wanted: Wanted, encoding: str | None) -> Table:
         if start.startswith(signature):
             raise SvdcnnError(f"{path} {cause}")
     file = open_text(path, encoding)
-    return replace(without_fences(_text_table(file, wanted)), notes=file.notes)
+    return replace(without_markdown(_text_table(file, wanted)), notes=file.notes)
 
 
 @contextmanager

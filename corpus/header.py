@@ -76,6 +76,12 @@ def _differs_from_data(row: Line, below: list[Line]) -> bool:
     )
 
 
+def is_unsplit_header(row: Line) -> bool:
+    """A spreadsheet that expects another delimiter opens each line as one cell, and saves it so."""
+    names = {fold(part.strip('" ')) for part in re.split("[,;\t]", row.cells[0])}
+    return row.filled == 1 and all(names & role for role in NAMES.values())
+
+
 def is_unknown_header(row: Line, columns: list[Column]) -> bool | None:
     """Whether a first row with no familiar name heads these columns; None where it could be either."""
     cells = [cell for cell in row.cells if cell]

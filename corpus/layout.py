@@ -8,7 +8,7 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus.cells import quote
 from svdcnn.corpus.choice import Chooser
 from svdcnn.corpus.columns import columns_of, is_number, used_width, usual_length
-from svdcnn.corpus.header import Wanted, is_unknown_header, named_header
+from svdcnn.corpus.header import Wanted, is_unknown_header, is_unsplit_header, named_header
 from svdcnn.corpus.labels import read_labels
 from svdcnn.corpus.table import Line, Table, Tally, row_error, take_sample
 
@@ -94,6 +94,10 @@ def _split_off_header(
     index = named_header(rows, wanted)
     if index is not None:
         return rows[:index], rows[index], rows[index + 1 :]
+
+    if is_unsplit_header(rows[0]) and all(row.filled == 1 for row in rows):
+        cause = f"the header {quote(rows[0].cells[0])} is all in one cell"
+        raise row_error(path, rows[0].number, f"{cause}; split the rows with Text to Columns and save again")
 
     index = _title_rows(rows)
     above, first, rest = rows[:index], rows[index], rows[index + 1 :]

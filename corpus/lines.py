@@ -7,13 +7,15 @@ from itertools import islice
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import limits
-from svdcnn.corpus.cells import visible
+from svdcnn.corpus.cells import quote, visible
 from svdcnn.corpus.decoding import TextFile
-from svdcnn.corpus.fences import FENCES, is_fence
+from svdcnn.corpus.markdown import FENCES, is_fence
 from svdcnn.corpus.table import Record, Table, Tally, row_error
 
-_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
+# fastText's own example script writes `__label__1 , text`.
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*(?:, )?", re.IGNORECASE)
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_LATE_KEYS = "ignored keys that the first rows lack in {}"
 
 
 def plain_table(file: TextFile) -> Table:
@@ -53,6 +55,8 @@ def json_table(file: TextFile) -> Table:
     def records(tally: Tally) -> Iterator[Record]:
         for number, fields in _objects(file, tally):
             values = {_key(name): value for name, value in fields.items()}
+            if late := values.keys() - names.keys():
+                tally.add(_LATE_KEYS, number, example=quote(min(late)))
             yield Record(number, [fields.get(name, values.get(key)) for key, name in names.items()])
 
     return Table(records, names=list(names.values()))

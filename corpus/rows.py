@@ -61,7 +61,7 @@ class Pass:
                 yield row
 
     def _is_header(self, cells: Sequence[object], header: list[str]) -> bool:
-        return all(spell(_at(cells, index)).strip() == name for index, name in enumerate(header))
+        return all(spell(_at(cells, at)).strip().lower() == name.lower() for at, name in enumerate(header))
 
     def _row(self, number: int, cells: list[object]) -> Row | None:
         layout = self._layout

@@ -15,11 +15,14 @@ _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(?:[.,]00?)?")
 _EXPONENT = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+0[0-9]")
 # How pandas and JSON write a list into one cell of a CSV.
 _WRITTEN_LIST = re.compile(r"""\[(['"])[^'"]*\1(,? *(['"])[^'"]*\3)+\]|\[\d+(, *\d+){2,}\]""")
+_LIST_OF_ONE = re.compile(r"""\[(?:(['"])([^'"]*)\1)?\]""")
 _BETWEEN_LABELS = re.compile("[,;|]")
 
 
 def label_name(cell: str) -> str:
-    """A tidy cell, with a whole number written as a workbook or JSON would give it."""
+    """A tidy cell, with a whole number or a list of one as a workbook or JSON would give it."""
+    if match := _LIST_OF_ONE.fullmatch(cell):
+        cell = (match[2] or "").strip()
     plain = _plain(cell)
     if match := _WHOLE_NUMBER.fullmatch(plain):
         return match[1]

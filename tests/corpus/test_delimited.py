@@ -126,3 +126,12 @@ def test_files_joined_end_to_end(save, read):
     rows, notes = read(save(("\ufeff" + CLEAN) * 2))
     assert rows == ROWS * 2
     assert "header where it came again" in notes
+
+
+def test_a_header_may_come_again_in_another_case(save, read):
+    assert read(save(CLEAN + CLEAN.replace("text,label", "Text,LABEL")))[0] == ROWS * 2
+
+
+def test_the_rule_of_a_markdown_table_is_not_a_row(save, read):
+    rows, notes = read(save("| text | label |\n|:--|---|\n| a b | x |\n"))
+    assert (rows, notes) == ([("a b", "x")], "ignored the rule of a Markdown table in 1 row (row 2)")

@@ -172,3 +172,18 @@ def test_colour_codes_and_padding_are_dropped(save, read, header, row):
     line = row.format("play some jazz")
     lines = [f"\x1b[32m{line}\x1b[0m", f"{line}\0", *[line] * 8]
     assert read(save(header + "\n".join(lines))) == ([("play some jazz", "music")] * 10, "")
+
+
+@pytest.mark.parametrize("start", ["__LABEL__a ", "__label__a , ", "__label__a\t"])
+def test_fasttext_as_it_is_also_written(save, read, start):
+    assert read(save(f"{start}one, two\n", "data.txt")) == ([("one, two", "a")], "")
+
+
+def test_a_json_key_that_comes_too_late_is_noted(save, read):
+    _, notes = read(save('{"text": "x"}\n' * 1_000 + '{"text": "y", "label": "a"}', "data.jsonl"))
+    assert notes == "ignored keys that the first rows lack in 1 row (row 1001: 'label')"
+
+
+def test_rows_that_a_spreadsheet_left_in_one_cell_are_refused(save, workbook, refusal):
+    for path in (save('"text,label"\n"a b,x"\n'), workbook(Data=[["text;label"], ["a b;x"]])):
+        assert "is all in one cell" in refusal(path)

@@ -57,3 +57,7 @@ def test_a_spreadsheet_error_is_no_label(labels):
 def test_a_word_among_class_numbers_is_kept_and_noted(labels):
     cells = ["1", "2", "NaN", "1"]
     assert labels(*cells) == (cells, "most labels are numbers, but not in 1 row (row 4: 'NaN')")
+
+
+def test_a_written_list_of_one_label_is_that_label(labels):
+    assert labels("['spam']", "[]", "spam") == (["spam", None, "spam"], "found no label in 1 row (row 3)")
