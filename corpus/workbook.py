@@ -26,13 +26,14 @@ from svdcnn.corpus.header import Wanted, named_header
 from svdcnn.corpus.table import Record, Table, Tally, take_sample
 
 _NS = f"{{{SHEET_MAIN_NS}}}"
+_UNCALCULATED = "save the workbook from a spreadsheet program: a formula has no saved value in {}"
 
 
 def workbook_table(path: Path, wanted: Wanted) -> Table:
     sheets = []
     with _open(path) as book:
         for sheet, relation in book.reader.parser.find_sheets():
-            if sample := take_sample(path, book.records(relation.target)):
+            if sample := take_sample(path, book.records(relation.target, Tally())):
                 # A cover sheet often comes first.
                 rank = (sheet.state not in ("visible", None), named_header(sample, wanted) is None)
                 sheets.append((rank, sheet.name, relation.target))
@@ -41,9 +42,9 @@ def workbook_table(path: Path, wanted: Wanted) -> Table:
     _, title, part = min(sheets, key=lambda sheet: sheet[0])
     others = ", ".join(quote(name) for _, name, _ in sheets if name != title)
 
-    def records(_: Tally) -> Iterator[Record]:
+    def records(tally: Tally) -> Iterator[Record]:
         with _open(path) as book:
-            yield from book.records(part)
+            yield from book.records(part, tally)
 
     return Table(records, notes=(f"read the sheet {quote(title)} and ignored {others}",) if others else ())
 
@@ -57,13 +58,15 @@ class _Book:
             reader.read_workbook()
             apply_stylesheet(reader.archive, reader.wb)  # only its style tells a date from a number
 
-    def records(self, part: str) -> Iterator[Record]:
+    def records(self, part: str, tally: Tally) -> Iterator[Record]:
         book = self.reader.wb
         parser = WorkSheetParser(
             None, self._strings, data_only=True, epoch=book.epoch, date_formats=book._date_formats
         )
         for row in _children(self.reader.archive, part, "sheetData"):
             number, cells = parser.parse_row(row)
+            if any(map(_is_uncalculated, row)):
+                tally.add(_UNCALCULATED, number)
             parser.row_dimensions.clear()
             values = {cell["column"]: cell["value"] for cell in cells if cell["value"] is not None}
             yield Record(number, [_plain(values.get(index + 1)) for index in range(max(values, default=0))])
@@ -87,6 +90,11 @@ def _open(path: Path) -> Iterator[_Book]:
             f"{path} is not a readable xlsx workbook ({first_line(error)}): unpack it if it is an archive, "
             "or save it again as xlsx or CSV"
         ) from error
+
+
+def _is_uncalculated(cell: Element) -> bool:
+    """Libraries write a formula without its result, and take any text that begins with "=" for one."""
+    return cell.find(f"{_NS}f") is not None and cell.get("t") != "str" and not cell.findtext(f"{_NS}v")
 
 
 def _plain(value: object) -> object:

@@ -187,3 +187,9 @@ def test_a_json_key_that_comes_too_late_is_noted(save, read):
 def test_rows_that_a_spreadsheet_left_in_one_cell_are_refused(save, workbook, refusal):
     for path in (save('"text,label"\n"a b,x"\n'), workbook(Data=[["text;label"], ["a b;x"]])):
         assert "is all in one cell" in refusal(path)
+
+
+def test_formulas_with_no_saved_value_are_noted(workbook, read):
+    rows, notes = read(workbook(Data=[["text", "label"], ["x", "a"], ["=A2", "=B2"]]))
+    assert rows == [("x", "a")]
+    assert notes.endswith("a formula has no saved value in 1 row (row 3)")
