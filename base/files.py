@@ -1,8 +1,9 @@
 """Bounded reads and atomic writes."""
 
 import os
+import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -47,6 +48,8 @@ def staged(path: Path, *, folder: bool = False) -> Iterator[Path]:
             else:
                 with new.open("rb+") as written:
                     os.fsync(written.fileno())
+                if target.exists():
+                    shutil.copymode(target, new)
                 new.replace(target)
 
 
@@ -59,6 +62,12 @@ def _swap_folder(new: Path, target: Path, aside: Path) -> None:
     finally:
         if aside.exists() and not target.exists():
             aside.rename(target)
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[str | os.PathLike[str] | None]) -> None:
+    with os_errors("write", output):
+        if output.exists() and any(each and Path(each).exists() and output.samefile(each) for each in inputs):
+            raise SvdcnnError(f"cannot write {output}: it is one of the inputs")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

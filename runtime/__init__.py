@@ -1,0 +1,6 @@
+"""Text in, labels out, from an exported file. Nothing here imports torch."""
+
+from svdcnn.runtime.classifier import Classifier, Prediction
+from svdcnn.runtime.inspection import Inspection, inspect_model
+
+__all__ = ["Classifier", "Inspection", "Prediction", "inspect_model"]

@@ -65,13 +65,17 @@ def choose_engine(format: str, name: str | None = None) -> Engine:
     for engine in able:
         if engine.name == name.lower():
             return engine
-    raise SvdcnnError(f"{name!r} is not an engine for .{format} files: use {' or '.join(e.name for e in able)}")
+    raise SvdcnnError(
+        f"{name!r} is not an engine for .{format} files: use {' or '.join(e.name for e in able)}"
+    )
 
 
 class _LiteSession:
     def __init__(self, library: ModuleType, content: bytes, threads: int) -> None:
         with warnings.catch_warnings(action="ignore"):  # TensorFlow's says to move to LiteRT
-            interpreter = getattr(library, "lite", library).Interpreter(model_content=content, num_threads=threads)
+            interpreter = getattr(library, "lite", library).Interpreter(
+                model_content=content, num_threads=threads
+            )
         interpreter.allocate_tensors()
         (ids,), (logits,) = interpreter.get_input_details(), interpreter.get_output_details()
         self._interpreter = interpreter

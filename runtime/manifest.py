@@ -49,7 +49,11 @@ class Manifest:
         """The shortest input that gives a text of this many ids its full-length logits."""
         if not self.step:
             return self.length
-        return min(self.length, -(-max(1, characters + self.margin) // self.step) * self.step)
+        return min(self.length, -(-(max(1, characters) + self.margin) // self.step) * self.step)
+
+    def describe_input(self) -> str:
+        window = f"resized to the text + {self.margin}, in steps of {self.step}" if self.step else "static"
+        return f"int32 [1, {self.length}], {window}; texts are cut at {self.max_chars} characters"
 
     def line(self) -> bytes:
         """For a writer to embed. `seal` fills in the checksum once the file is whole."""

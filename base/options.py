@@ -1,0 +1,21 @@
+"""Options that mean the same in every command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+TextColumn = Annotated[
+    str | None, Option("--text", metavar="COLUMN", help="The data's text column, by name or number.")
+]
+LabelColumn = Annotated[
+    str | None, Option("--label", metavar="COLUMN", help="The data's label column, by name or number.")
+]
+Encoding = Annotated[
+    str | None, Option("--encoding", metavar="NAME", help="The data's encoding, such as cp1252.")
+]
+LabelsFile = Annotated[
+    Path | None, Option("--labels", metavar="FILE", help="The checkpoint's class names, one a line.")
+]
+Threads = Annotated[int, Option(metavar="N", min=1, max=256, help="Threads for one prediction.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on stdout.")]

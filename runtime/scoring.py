@@ -1,0 +1,62 @@
+"""Score a model's answers against a file's labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from svdcnn.corpus import Row, read_labels
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Each row's right class, as an index into the model's labels. A label that it lacks is past them."""
+
+    classes: Sequence[int | None]  # None for a row with no label
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], labels: Sequence[str], data: Path) -> "Answers":
+        names = [*labels]
+        # A snapshot's classes are numbers, which the file's reader has named from the list beside it.
+        listed = data.with_name("classes.txt")
+        if names == [str(number + 1) for number in range(len(names))] and listed.is_file():
+            named = read_labels(listed)
+            if len(named) == len(names) and all(row.label in named for row in rows):
+                names = [*named]
+        index = {name.casefold(): at for at, name in enumerate(names)} | {
+            name: at for at, name in enumerate(names)
+        }
+        found = list(dict.fromkeys(row.label for row in rows if row.label))
+        unknown = [name for name in found if name not in index and name.casefold() not in index]
+        index |= {name: len(names) + at for at, name in enumerate(unknown)}
+        shown = ", ".join(map(repr, unknown[:5])) + ", ..." * (len(unknown) > 5)
+        # Class numbers from 0 against a snapshot's from 1 would match in part, and all be wrong.
+        if unknown and (len(unknown) == len(found) or (unknown == ["0"] and names[0] == "1")):
+            message = f"no accuracy, as the model has no label {shown}: name its classes with --labels"
+            return cls([None] * len(rows), (message,))
+        classes = [
+            index.get(row.label, index.get(row.label.casefold())) if row.label else None for row in rows
+        ]
+        return cls(
+            classes, (f"the model has no label {shown}, so those rows count as wrong",) * bool(unknown)
+        )
+
+    @property
+    def known(self) -> bool:
+        return any(right is not None for right in self.classes)
+
+    def _pairs(self, predicted: Sequence[int]) -> list[tuple[int, int]]:
+        pairs = zip(self.classes, predicted, strict=True)
+        return [(right, given) for right, given in pairs if right is not None]
+
+    def accuracy(self, predicted: Sequence[int]) -> float | None:
+        return fmean(right == given for right, given in self._pairs(predicted)) if self.known else None
+
+    def macro_f1(self, predicted: Sequence[int]) -> float | None:
+        """Over every class that is in the file or was predicted."""
+        pairs = self._pairs(predicted)
+        hits = Counter(right for right, given in pairs if right == given)
+        mentions = Counter(each for pair in pairs for each in pair)
+        return fmean(2 * hits[each] / count for each, count in mentions.items()) if pairs else None
