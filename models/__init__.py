@@ -1,7 +1,7 @@
 """The networks and their checkpoints."""
 
+from svdcnn.models.architectures import build
 from svdcnn.models.checkpoint import Checkpoint
-from svdcnn.models.config import Block, Config
-from svdcnn.models.svdcnn import SVDCNN
+from svdcnn.models.config import Block, Config, Plain
 
-__all__ = ["SVDCNN", "Block", "Checkpoint", "Config"]
+__all__ = ["Block", "Checkpoint", "Config", "Plain", "build"]

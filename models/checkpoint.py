@@ -12,9 +12,9 @@ from torch import Tensor
 
 from svdcnn.base.errors import SvdcnnError, about
 from svdcnn.base.files import check_file, write_atomically
-from svdcnn.models.config import Block, Config
+from svdcnn.models.config import Block, Config, Plain
+from svdcnn.models.network import Network
 from svdcnn.models.snapshot import MAX_BYTES, load_snapshot
-from svdcnn.models.svdcnn import SVDCNN
 from svdcnn.models.weights import match_weights, require_finite, restore
 
 VERSION = 1
@@ -23,7 +23,7 @@ BUILT_IN = Path(__file__).with_name("massive-svdcnn9.safetensors")
 
 @dataclass(frozen=True)
 class Checkpoint:
-    model: SVDCNN
+    model: Network
     # By layer, [2, channels]: the lowest and highest activation that each channel had on real text.
     ranges: Mapping[str, Tensor] = field(default_factory=dict, kw_only=True)
     # The state dict before training.
@@ -97,7 +97,12 @@ def _read_header(metadata: dict[str, str]) -> tuple[Config, str]:
                 "upgrade svdcnn"
             )
         stored = header["config"]
-        stages = tuple(tuple(Block(**block) for block in stage) for stage in stored["stages"])
-        return Config(**stored | {"stages": stages, "labels": tuple(stored["labels"])}), str(header["credit"])
+        nested = {
+            "labels": tuple(stored["labels"]),
+            "stages": tuple(tuple(Block(**block) for block in stage) for stage in stored["stages"]),
+            "convs": tuple(Plain(**conv) for conv in stored["convs"]),
+            "hidden": tuple(stored["hidden"]),
+        }
+        return Config(**stored | nested), str(header["credit"])
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise SvdcnnError("its config is damaged") from error

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.models.config import Block, Config
-from svdcnn.models.svdcnn import SVDCNN
+from svdcnn.models.network import Network
 from svdcnn.models.weights import restore
 from svdcnn.runtime.encoder import FIRST_CHARACTER, PADDING, UNKNOWN
 
@@ -32,7 +32,7 @@ _INSIDE_BLOCKS = {
 }
 
 
-def load_snapshot(path: Path) -> SVDCNN:
+def load_snapshot(path: Path) -> Network:
     """A snapshot names no classes, so they are numbered from 1, as in the files that it was trained on."""
     state = {str(key).removeprefix("module."): value for key, value in _unpickle(path).items()}
     tokenizer = state.pop("txt_dict", None)

@@ -8,14 +8,11 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from svdcnn.base.errors import SvdcnnError
+from svdcnn.models.architectures import build
 from svdcnn.models.config import Config
-from svdcnn.models.svdcnn import SVDCNN
+from svdcnn.models.network import Network, count_parameters
 
 MAX_PARAMETERS = 250_000_000
-
-
-def count_parameters(model: torch.nn.Module) -> int:
-    return sum(parameter.numel() for parameter in model.parameters())
 
 
 def require_finite(name: str, tensor: Tensor) -> None:
@@ -59,10 +56,14 @@ class _SkipNormalInit(TorchFunctionMode):
         return func(*args, **kwargs or {})
 
 
-def restore(config: Config, found: Mapping[str, Tensor]) -> SVDCNN:
-    # On the meta device nothing is allocated, however large a network the file claims to hold.
+def outline(config: Config) -> Network:
+    """The network's shapes with no weights, so nothing is allocated however large it is."""
     with torch.device("meta"), _SkipNormalInit():
-        model = SVDCNN(config)
+        return build(config)
+
+
+def restore(config: Config, found: Mapping[str, Tensor]) -> Network:
+    model = outline(config)
     if (count := count_parameters(model)) > MAX_PARAMETERS:
         raise SvdcnnError(f"the network has {count:,} parameters, and the limit is {MAX_PARAMETERS:,}")
     model.load_state_dict(match_weights(model, found), assign=True)
