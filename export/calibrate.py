@@ -1,42 +1,42 @@
-"""Step 3a: find the range of every activation on real text."""
+"""Step 2, for int8: find the range of every channel on real text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 
+import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
 
-from svdcnn.export.graph import EMBEDDING, Add, Conv, Graph, MaxPool
+from svdcnn.base.errors import SvdcnnError
+from svdcnn.export.graph import Graph, MaxPool
+from svdcnn.export.simulate import Simulator
 from svdcnn.export.windows import reach
-from svdcnn.runtime.encoder import Ids, pad
+from svdcnn.runtime.encoder import Floats, Ids, pad
+
+Ranges = dict[str, Floats]  # by layer, [2, channels]: each channel's lowest and highest value
 
 
-@torch.no_grad()
-def measure_ranges(graph: Graph, texts: Iterable[Ids]) -> dict[str, Tensor]:
-    """By layer, [2, channels]: each channel's lowest and highest value."""
-    margin = reach(graph).margin
-    ranges: dict[str, Tensor] = {}
+def measure_ranges(graph: Graph, texts: Iterable[Ids]) -> Ranges:
+    simulate, margin = Simulator(graph), reach(graph).margin
+    ranges = {name: np.zeros((2, channels), np.float32) for name, channels in _channels(graph).items()}
     for ids in texts:
-        for name, values in _activations(graph, pad(ids, min(graph.length, len(ids) + margin))):
-            seen = torch.cat([ranges[name], values]) if name in ranges else values
-            ranges[name] = torch.stack([seen.amin(0), seen.amax(0)])
+        # Coarse windows, because PyTorch prepares its kernels again for each new shape.
+        window = min(graph.length, -(-(len(ids) + margin + graph.stride) // 64) * 64)
+        tensors = simulate(pad(ids, window))
+        for name, (low, high) in ranges.items():
+            np.minimum(low, tensors[name].amin(1).numpy(), out=low)
+            np.maximum(high, tensors[name].amax(1).numpy(), out=high)
     return ranges
 
 
-def _activations(graph: Graph, ids: Ids) -> Iterator[tuple[str, Tensor]]:
-    tensors = {EMBEDDING: torch.from_numpy(graph.embedding[ids]).transpose(1, 2)}  # [1, channels, frames]
-    for layer in graph.trunk:
-        x = tensors[layer.source]
-        if isinstance(layer, Conv):
-            weight, bias = torch.from_numpy(layer.weight).transpose(1, 2), torch.from_numpy(layer.bias)
-            groups = len(bias) if layer.depthwise else 1
-            x = functional.conv1d(x, weight, bias, padding=layer.padding, groups=groups)
-            x = x.relu_() if layer.relu else x
-        elif isinstance(layer, MaxPool):
-            x = functional.max_pool1d(x, layer.kernel, layer.stride, layer.padding)
-        else:
-            assert isinstance(layer, Add)
-            x = (x + tensors[layer.shortcut]).relu_()
-        tensors[layer.name] = x
-        if not isinstance(layer, MaxPool):
-            yield layer.name, x[0].T
+def stored_ranges(graph: Graph, stored: Mapping[str, torch.Tensor]) -> Ranges:
+    ranges = {}
+    for name, channels in _channels(graph).items():
+        found = stored.get(name)
+        if found is None or found.shape != (2, channels) or (found[0] > found[1]).any():
+            raise SvdcnnError(f"the checkpoint's ranges do not fit its layer {name}: calibrate with --data")
+        ranges[name] = found.numpy()
+    return ranges
+
+
+def _channels(graph: Graph) -> dict[str, int]:
+    shapes = graph.shapes()
+    return {layer.name: shapes[layer.name][1] for layer in graph.trunk if not isinstance(layer, MaxPool)}

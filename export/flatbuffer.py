@@ -10,9 +10,11 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import ArrayLike, NDArray
 
 _TYPES = {
+    "bool": schema.TensorType.BOOL,
     "float32": schema.TensorType.FLOAT32,
     "int32": schema.TensorType.INT32,
     "int8": schema.TensorType.INT8,
+    "uint8": schema.TensorType.UINT8,
 }
 _ALIGNMENT = 16  # the schema's force_align for buffers, which its generated Python leaves out
 
@@ -55,16 +57,34 @@ class ModelBuilder:
     def constant(self, name: str, values: NDArray[Any], scales: Scales | None = None) -> int:
         return self._tensor(name, values.shape, values.dtype.name, scales, None, self._buffer(values))
 
+    def ints(self, name: str, values: ArrayLike) -> int:
+        return self.constant(name, np.array(values, np.int32))
+
+    def gather(self, table: int, indices: int, output: int, axis: int = 0, version: int = 1) -> int:
+        return self.operator("GATHER", version, [table, indices], output, "GatherOptions", Axis=axis)
+
+    def reshape(self, source: int, name: str, shape: Sequence[int]) -> int:
+        inputs = [source, self.ints(f"{name}.shape", shape)]
+        return self.operator("RESHAPE", 1, inputs, self.tensor(name, shape, "float32"))
+
     def operator(
-        self, name: str, version: int, inputs: Sequence[int], output: int, options: str = "", **fields: Any
+        self,
+        name: str,
+        version: int,
+        inputs: Sequence[int],
+        output: int,
+        options: str = "",
+        second: int | None = None,
+        **fields: Any,
     ) -> int:
-        """Add the built-in op `name`, with `fields` in its table of `options`. Returns `output`."""
+        """Add the built-in op `name`, with `fields` in its table of `options`. Returns its first output."""
         code = self._codes.setdefault((getattr(schema.BuiltinOperator, name), version), len(self._codes))
         chosen = {}
         if options:
             chosen["BuiltinOptionsType"] = getattr(schema.BuiltinOptions, options)
             chosen["BuiltinOptions"] = self._table(options, **fields)
-        ends = {"Inputs": self._ints(inputs), "Outputs": self._ints([output])}
+        outputs = [output] if second is None else [output, second]
+        ends = {"Inputs": self._ints(inputs), "Outputs": self._ints(outputs)}
         self._operators.append(self._table("Operator", OpcodeIndex=code, **ends, **chosen))
         return output
 

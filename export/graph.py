@@ -5,11 +5,13 @@ Tensors are [frames, channels], and each takes the name of the layer that makes 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import prod
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from svdcnn.runtime.encoder import Floats
+from svdcnn.runtime.encoder import Floats, Ids
 
 EMBEDDING = "embedding"
 
@@ -24,6 +26,8 @@ class Conv:
     padding: int = 0  # zeros at each end
     relu: bool = False
     scales: Floats | None = None  # one for each output, once the weight is int8
+    # [rows, inputs]: what follows a short window, in place of the zeros. `Graph.tail_rows` picks the row.
+    tail: NDArray[Any] | None = None
     stride = 1
 
     @property
@@ -66,6 +70,34 @@ Layer = Conv | MaxPool | Add | GroupNorm
 
 
 @dataclass(frozen=True)
+class Average:
+    """SVDCNN's head: logits = dense(members[:, :frames] @ trunk) + offsets[steps]"""
+
+    # [bins, frames at full length]: 1 where the frame is in the bin. The dense layer divides by their count.
+    members: NDArray[np.uint8]
+    offsets: Floats | None = None  # what the padding beyond the window adds to the logits
+
+
+@dataclass(frozen=True)
+class Fill:
+    """Where a short window's frames stop being right, and what stands in for the rest."""
+
+    kept: Ids  # by steps: how many of the window's frames to keep
+    blank: Floats  # [rows, channels]: the distinct frames of an empty text
+    rows: Ids  # for each of the head's positions, its row in `blank`
+
+
+@dataclass(frozen=True)
+class Pick:
+    """The baselines' heads, which are not linear: logits = dense(reduce(trunk[positions]))"""
+
+    positions: Ids
+    reduce: str  # flatten, k-max, or bin-max over equal runs of positions
+    bins: int
+    fill: Fill | None = None
+
+
+@dataclass(frozen=True)
 class Quantization:
     """real = scale × (int8 − zero_point)"""
 
@@ -75,22 +107,32 @@ class Quantization:
 
 @dataclass(frozen=True)
 class Graph:
-    """logits = dense(flatten(shares[:, :frames] @ trunk(embedding[ids]))) + offsets[frames]"""
-
     embedding: NDArray[Any]  # [vocabulary, channels]
     trunk: tuple[Layer, ...]
-    shares: Floats  # [bins, frames at full length]: each frame's weight in each bin
+    pool: Average | Pick
     dense: tuple[Conv, ...]  # over one frame of bins × channels
     length: int
-    # Row f is what the padding beyond a window of f frames adds to the logits.
-    offsets: Floats | None = None
     resizable: bool = False
+    tail_rows: Ids | None = None  # by steps
     # Empty unless the trunk runs in int8.
     activations: Mapping[str, Quantization] = field(default_factory=dict)
 
     @property
     def classes(self) -> int:
         return len(self.dense[-1].bias)
+
+    @property
+    def last(self) -> str:
+        return self.trunk[-1].name
+
+    @property
+    def stride(self) -> int:
+        """The ids from one of the trunk's final frames to the next."""
+        return prod(layer.stride for layer in self.trunk if isinstance(layer, MaxPool))
+
+    def steps(self, length: int | None = None) -> int:
+        """An input's length in strides, by which the graph looks up its window's constants."""
+        return -(-(length or self.length) // self.stride)
 
     def shapes(self, length: int | None = None) -> dict[str, tuple[int, int]]:
         """Every trunk tensor's [frames, channels], for an input of `length` ids."""
@@ -103,4 +145,4 @@ class Graph:
         return shapes
 
     def frames(self, length: int | None = None) -> int:
-        return self.shapes(length)[self.trunk[-1].name][0]
+        return self.shapes(length)[self.last][0]

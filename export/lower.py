@@ -6,55 +6,101 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from svdcnn.export.graph import EMBEDDING, Add, Conv, Graph, GroupNorm, Layer, MaxPool
-from svdcnn.models.svdcnn import SVDCNN, NormedConv, SeparableBlock
+from svdcnn.export.graph import EMBEDDING, Add, Average, Conv, Graph, GroupNorm, Layer, MaxPool, Pick
+from svdcnn.models.char_cnn import CharCNN
+from svdcnn.models.config import Config
+from svdcnn.models.network import Network, NormedConv, Residual
 from svdcnn.runtime.encoder import Floats
 
 
 @torch.no_grad()
-def lower(model: SVDCNN) -> Graph:
+def lower(model: Network) -> Graph:
     config = model.config
+    if isinstance(model, CharCNN):
+        embedding, trunk = model.one_hot(torch.arange(config.vocabulary)[None])[0].T, _plain_trunk(model)
+    else:
+        assert isinstance(model, Residual)
+        embedding, trunk = model.embedding.weight, _residual_trunk(model)
+    pool = _pool(config)
+    sizes = np.ones(pool.bins) if isinstance(pool, Pick) else pool.members.sum(1)
+    return Graph(
+        _floats(embedding), tuple(trunk), pool, _dense(model.head, sizes.astype(np.float32)), config.length
+    )
+
+
+def _plain_trunk(model: CharCNN) -> list[Layer]:
+    trunk: list[Layer] = []
+    for number, (conv, shape) in enumerate(zip(model.convs, model.config.convs, strict=True)):
+        assert isinstance(conv, nn.Conv1d)
+        name = f"convs.{number}"
+        trunk.append(replace(_conv(name, trunk[-1].name if trunk else EMBEDDING, conv), relu=True))
+        if shape.pool > 1:
+            trunk.append(MaxPool(f"{name}.pool", name, kernel=shape.pool, stride=shape.pool, padding=0))
+    return trunk
+
+
+def _residual_trunk(model: Residual) -> list[Layer]:
     trunk: list[Layer] = [_conv("stem", EMBEDDING, model.stem)]
     for number, stage in enumerate(model.stages):
         if number:
             trunk.append(MaxPool(f"stages.{number}.pool", trunk[-1].name, kernel=3, stride=2, padding=1))
         for index, block in enumerate(stage.children()):
-            assert isinstance(block, SeparableBlock)
             trunk += _block(f"stages.{number}.{index}", trunk[-1].name, block)
-
-    # PyTorch flattens [channels, bins], and the graph flattens [bins, channels].
-    weight = model.head.weight.unflatten(1, (-1, config.bins)).transpose(1, 2).flatten(1)
-    head = Conv("head", "pooled", _floats(weight[:, None]), _floats(model.head.bias))
-    frames = -(-config.length // 2 ** (len(config.stages) - 1))
-    shares = bin_shares(config.bins, frames)
-    return Graph(_floats(model.embedding.weight), tuple(trunk), shares, (head,), config.length)
+    return trunk
 
 
-def bin_shares(bins: int, frames: int) -> Floats:
-    """Adaptive average pooling as a matrix. Bins overlap where they do not divide the frames."""
-    shares = np.zeros((bins, frames), np.float32)
-    for index in range(bins):
-        start, end = index * frames // bins, -(-(index + 1) * frames // bins)
-        shares[index, start:end] = 1 / (end - start)
-    return shares
-
-
-def _block(name: str, source: str, block: SeparableBlock) -> list[Layer]:
+def _block(name: str, source: str, block: nn.Module) -> list[Layer]:
+    """Both kinds of block are a chain of convs with a ReLU between, and perhaps a conv on the shortcut."""
+    units = {part: unit for part, unit in block.named_children() if isinstance(unit, NormedConv)}
+    shortcut = units.pop("shortcut", None)
     layers: list[Layer] = []
     branch = source
-    for part in ("depthwise1", "pointwise1", "depthwise2", "pointwise2"):
-        layers += _normed_conv(f"{name}.{part}", branch, getattr(block, part), relu=part != "pointwise2")
+    for count, (part, unit) in enumerate(units.items(), 1):
+        layers += _normed_conv(f"{name}.{part}", branch, unit, relu=count < len(units))
         branch = layers[-1].name
-    if block.shortcut:
-        layers += _normed_conv(f"{name}.shortcut", source, block.shortcut, relu=False)
+    if shortcut:
+        layers += _normed_conv(f"{name}.shortcut", source, shortcut, relu=False)
         source = layers[-1].name
     return [*layers, Add(name, branch, source)]
+
+
+def _pool(config: Config) -> Average | Pick:
+    frames, bins = config.frames, config.bins
+    if config.pooling in ("flatten", "k-max"):
+        return Pick(np.arange(frames, dtype=np.int32), config.pooling, bins if config.stages else frames)
+    # PyTorch's adaptive bins, which overlap where they do not divide the frames.
+    starts, ends = (
+        np.arange(bins)[:, None] * frames // bins,
+        -(-np.arange(1, bins + 1)[:, None] * frames // bins),
+    )
+    if config.pooling == "average":
+        inside = (starts <= np.arange(frames)) & (np.arange(frames) < ends)
+        return Average(inside.astype(np.uint8))
+    # A short bin repeats its last frame, which leaves its maximum as it is.
+    positions = np.minimum(starts + np.arange((ends - starts).max()), ends - 1)
+    return Pick(positions.astype(np.int32).ravel(), "bin-max", bins)
+
+
+def _dense(head: nn.Module, bin_sizes: Floats) -> tuple[Conv, ...]:
+    linears = [
+        (name, each) for name, each in head.named_modules(prefix="head") if isinstance(each, nn.Linear)
+    ]
+    layers: list[Conv] = []
+    for name, linear in linears:
+        weight = _floats(linear.weight)
+        if not layers:  # PyTorch flattens [channels, bins], and the graph flattens [bins, channels]
+            by_bin = weight.reshape(len(weight), -1, len(bin_sizes)) / bin_sizes
+            weight = by_bin.transpose(0, 2, 1).reshape(len(weight), -1)
+        hidden = len(layers) < len(linears) - 1
+        layers.append(Conv(name, "pooled", weight[:, None], _floats(linear.bias), relu=hidden))
+    return tuple(layers)
 
 
 def _normed_conv(name: str, source: str, unit: NormedConv, relu: bool) -> list[Layer]:
     norm = unit.norm
     if isinstance(norm, nn.BatchNorm1d):
         return [replace(fold_batch_norm(_conv(name, source, unit.conv), norm), relu=relu)]
+    assert isinstance(norm, nn.GroupNorm)
     conv = _conv(f"{name}.conv", source, unit.conv)
     gain, bias = _floats(norm.weight), _floats(norm.bias)
     return [conv, GroupNorm(name, conv.name, gain, bias, norm.num_groups, norm.eps, relu)]

@@ -1,36 +1,47 @@
-"""Step 3b: float graph to int8."""
+"""Step 5, for int8: round the weights by channel and, given ranges, the trunk's activations by tensor.
 
-from collections.abc import Mapping
+The dense layers always keep float inputs and outputs, since int8 logits saturate.
+"""
+
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from svdcnn.export.calibrate import Ranges
 from svdcnn.export.graph import EMBEDDING, Conv, Graph, Layer, MaxPool, Quantization
 from svdcnn.runtime.encoder import Floats
 
 
 def quantize_weights(graph: Graph, *, paired: bool) -> Graph:
+    """Needs no calibration. The depthwise convs stay in float: they are small, and have no mixed kernel."""
     trunk = tuple(
-        _round_weights(layer, paired)
-        if isinstance(layer, Conv) and not layer.depthwise and layer.source != EMBEDDING
-        else layer
+        _round_weights(layer, paired=False) if isinstance(layer, Conv) and not layer.depthwise else layer
         for layer in graph.trunk
     )
     return replace(graph, trunk=trunk, dense=tuple(_round_weights(layer, paired) for layer in graph.dense))
 
 
-def quantize(graph: Graph, ranges: Mapping[str, Floats], *, paired: bool) -> Graph:
+def quantize(graph: Graph, ranges: Ranges, *, paired: bool) -> Graph:
+    """`paired` keeps the weights safe for ONNX Runtime on x86 without VNNI; see `_round_weights`."""
     activations = {EMBEDDING: _covering(graph.embedding)}
     trunk: list[Layer] = []
     for layer in graph.trunk:
         source = activations[layer.source]
         activations[layer.name] = source if isinstance(layer, MaxPool) else _covering(ranges[layer.name])
-        trunk.append(_round_weights(layer, paired, source.scale) if isinstance(layer, Conv) else layer)
-    table = activations[EMBEDDING]
-    embedding = np.clip(np.rint(graph.embedding / table.scale) + table.zero_point, -128, 127).astype(np.int8)
+        if isinstance(layer, Conv):
+            tail = None if layer.tail is None else _round(layer.tail, source)
+            layer = replace(_round_weights(layer, paired, source.scale), tail=tail)
+        trunk.append(layer)
+    embedding = _round(graph.embedding, activations[EMBEDDING])
     dense = tuple(_round_weights(layer, paired) for layer in graph.dense)
     return replace(graph, embedding=embedding, trunk=tuple(trunk), dense=dense, activations=activations)
+
+
+def integer_bias(conv: Conv, source: Quantization) -> NDArray[np.int32]:
+    assert conv.scales is not None
+    steps: NDArray[np.float64] = conv.bias / (conv.scales.astype(np.float64) * source.scale)
+    return np.rint(steps).astype(np.int32)
 
 
 def _covering(values: Floats) -> Quantization:
@@ -39,21 +50,19 @@ def _covering(values: Floats) -> Quantization:
     return Quantization(scale, round(-low / scale) - 128)
 
 
+def _round(values: Floats, to: Quantization) -> NDArray[np.int8]:
+    return np.clip(np.rint(values / to.scale) + to.zero_point, -128, 127).astype(np.int8)
+
+
 def _round_weights(conv: Conv, paired: bool, input_scale: float | None = None) -> Conv:
     rows = conv.weight.reshape(len(conv.weight), -1)
     scales = np.abs(rows).max(1) / 127
     if paired and not conv.depthwise:
+        # AVX2's vpmaddubsw adds two neighbouring u8 × s8 products in 16 bits, and saturates. It cannot while
+        # each pair of weights sums to at most 128, which costs less than halving every weight's range.
         even = np.pad(rows, ((0, 0), (0, rows.shape[1] % 2)))
         scales = np.maximum(scales, np.abs(even[:, ::2] + even[:, 1::2]).max(1) / 127)
-    if input_scale:
+    if input_scale:  # a channel of tiny weights must leave its bias room in an int32
         scales = np.maximum(scales, np.abs(conv.bias) / input_scale / 2**30)
     scales = np.maximum(scales, 1e-12).astype(np.float32)
     return replace(conv, weight=np.rint(conv.weight / scales[:, None, None]).astype(np.int8), scales=scales)
-
-
-def integer_bias(conv: Conv, source: Quantization) -> NDArray[np.int32]:
-    assert conv.scales is not None
-    rounded: NDArray[np.int32] = np.rint(conv.bias / (conv.scales.astype(np.float64) * source.scale)).astype(
-        np.int32
-    )
-    return rounded

@@ -1,12 +1,12 @@
-"""Step 4: the graph as ONNX. Tensors are [1, channels, 1, frames], since the fast kernels are the 2-D ones."""
+"""Step 6: the graph as ONNX. Tensors are [1, channels, 1, frames], as the fast kernels are the 2-D ones."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from svdcnn.export.graph import EMBEDDING, Add, Conv, Graph, GroupNorm, MaxPool
+from svdcnn.export.graph import EMBEDDING, Add, Average, Conv, Graph, GroupNorm, MaxPool, Pick
 from svdcnn.export.quantize import integer_bias
 
 OPSET, IR_VERSION = 13, 7  # the first with per-channel quantization
@@ -55,8 +55,8 @@ class _Writer:
         content: bytes = model.SerializeToString(deterministic=True)
         return content
 
-    def node(self, op: str, inputs: list[str], output: str, **attributes: Any) -> str:
-        self.nodes.append(helper.make_node(op, inputs, [output], output, **attributes))
+    def node(self, op: str, inputs: list[str], output: str, *more: str, **attributes: Any) -> str:
+        self.nodes.append(helper.make_node(op, inputs, [output, *more], output, **attributes))
         return output
 
     def constant(self, name: str, values: ArrayLike, dtype: type | None = None) -> str:
@@ -129,7 +129,7 @@ class _Writer:
             x = self.node("MatMul", [x, weight], f"{name}.product")
         else:  # the pattern that ONNX Runtime fuses into one kernel
             rounded, scale, zero = (f"{name}.input.{part}" for part in ("u8", "scale", "zero"))
-            self.nodes.append(helper.make_node("DynamicQuantizeLinear", [x], [rounded, scale, zero], rounded))
+            self.node("DynamicQuantizeLinear", [x], rounded, scale, zero)
             x = self.node(
                 "MatMulInteger", [rounded, weight, zero, self.constant("i8.0", 0, np.int8)], f"{name}.sums"
             )
@@ -140,27 +140,69 @@ class _Writer:
             x = self.node("Mul", [x, scale], f"{name}.product")
         return self.then_relu(layer, "Add", [x, self.constant(f"{name}.bias", layer.bias)])
 
-    def head(self) -> None:
-        graph = self.graph
-        x = self.node(
-            "Transpose", [self.real(graph.trunk[-1].name, "head.input")], "head.frames", perm=[0, 2, 3, 1]
+    def int64(self, value: int) -> str:
+        return self.constant(f"i64.{value}", [value], np.int64)
+
+    def by_steps(self, name: str, table: NDArray[Any]) -> str:
+        """The table's row for the input's length."""
+        if not self.graph.resizable:
+            return self.constant(name, table[-1:])
+        return self.node("Gather", [self.constant(f"{name}.table", table), "window.steps"], name)
+
+    def count_steps(self) -> None:
+        stride = self.graph.stride
+        length = self.node(
+            "Gather", [self.node("Shape", ["ids"], "window.shape"), self.int64(1)], "window.length"
         )
-        shares, offset = self.constant("window.all_shares", graph.shares), None
-        if graph.resizable:
-            assert graph.offsets is not None
-            shape = self.node("Shape", [x], "window.shape")
-            count = self.node("Gather", [shape, self.constant("i64.2", [2], np.int64)], "window.frames")
-            start, axis = self.constant("i64.0", [0], np.int64), self.constant("i64.1", [1], np.int64)
-            shares = self.node("Slice", [shares, start, count, axis], "window.shares")
-            offset = self.node(
-                "Gather", [self.constant("window.offsets", graph.offsets), count], "window.offset"
+        self.node(
+            "Div",
+            [self.node("Add", [length, self.int64(stride - 1)], "window.up"), self.int64(stride)],
+            "window.steps",
+        )
+
+    def average(self, pool: Average, x: str) -> str:
+        members = self.constant("window.members.table", pool.members, np.float32)
+        if self.graph.resizable:
+            bounds = [self.int64(0), "window.steps", self.int64(1)]
+            members = self.node("Slice", [members, *bounds], "window.members")
+        return self.node("MatMul", [members, x], "head.bins")
+
+    def pick(self, pool: Pick, x: str) -> str:
+        indices = self.constant("head.positions", pool.positions)
+        if fill := pool.fill:
+            x = self.node(
+                "Concat", [self.constant("window.blank", fill.blank[None, None]), x], "window.all", axis=2
             )
-        elif graph.offsets is not None:
-            offset = self.constant("window.offset", graph.offsets[-1:])
-        x = self.reshape(self.node("MatMul", [shares, x], "head.bins"), "head.features", [1, -1])
+            inside = self.node("Less", [indices, self.by_steps("window.kept", fill.kept)], "window.inside")
+            choices = (
+                self.constant("window.own", pool.positions + len(fill.blank)),
+                self.constant("window.rows", fill.rows),
+            )
+            indices = self.node("Where", [inside, *choices], "window.indices")
+        x = self.node("Gather", [x, indices], "head.picked", axis=2)
+        if pool.reduce == "bin-max":
+            x = self.reshape(x, "head.binned", [pool.bins, len(pool.positions) // pool.bins, -1])
+            return self.node("ReduceMax", [x], "head.bins", axes=[1])
+        if pool.reduce == "k-max":
+            k = self.int64(pool.bins)
+            self.node("TopK", [x, k], "head.largest", "head.places", axis=2)
+            self.node("TopK", ["head.places", k], "head.ordered", "head.order", axis=2, largest=0)
+            return self.node("GatherElements", [x, "head.ordered"], "head.bins", axis=2)
+        return x
+
+    def head(self) -> None:
+        graph, pool = self.graph, self.graph.pool
+        if graph.resizable:
+            self.count_steps()
+        x = self.node("Transpose", [self.real(graph.last, "head.input")], "head.frames", perm=[0, 2, 3, 1])
+        x = self.average(pool, x) if isinstance(pool, Average) else self.pick(pool, x)
+        x = self.reshape(x, "head.features", [1, -1])
         for layer in graph.dense:
             x = self.dense(layer, x)
-        self.node("Add" if offset else "Identity", [x, offset] if offset else [x], "logits")
+        if isinstance(pool, Average) and pool.offsets is not None:
+            self.node("Add", [x, self.by_steps("window.offset", pool.offsets)], "logits")
+        else:
+            self.node("Identity", [x], "logits")
 
 
 def _geometry(layer: Conv | MaxPool) -> dict[str, list[int]]:

@@ -1,24 +1,24 @@
-"""Step 4: the graph as TFLite. Tensors are [1, 1, frames, channels], the layout of XNNPACK's kernels.
+"""Step 6: the graph as TFLite. Tensors are [1, 1, frames, channels], the layout of XNNPACK's kernels.
 
 Each op has the lowest version that serves, as listed in LiteRT's op_version.cc.
 """
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from ai_edge_litert.schema_py_generated import ActivationFunctionType, Padding
 
 from svdcnn.export.flatbuffer import ModelBuilder, Scales
-from svdcnn.export.graph import EMBEDDING, Add, Conv, Graph, GroupNorm, MaxPool
+from svdcnn.export.graph import EMBEDDING, Add, Average, Conv, Graph, GroupNorm, MaxPool, Pick
 from svdcnn.export.quantize import integer_bias
-from svdcnn.export.windows import reach
+from svdcnn.export.tflite_windows import WindowOps
 
 
 def to_tflite(graph: Graph, manifest: bytes) -> bytes:
     return _Writer(graph).write(manifest)
 
 
-def _activation(relu: bool) -> dict[str, int]:
+def _activation(relu: bool) -> dict[str, Any]:
     return {"FusedActivationFunction": ActivationFunctionType.RELU if relu else ActivationFunctionType.NONE}
 
 
@@ -29,19 +29,26 @@ class _Writer:
         self.file = ModelBuilder()
         self.made: dict[str, int] = {}
         self.int8 = bool(graph.activations)
-        self.version = 2 if self.int8 else 1  # of GATHER, PAD, MAX_POOL_2D and ADD
+        self.version = 2 if self.int8 else 1  # of GATHER, CONCATENATION, PAD, MAX_POOL_2D and ADD
 
     def write(self, manifest: bytes) -> bytes:
         graph, file = self.graph, self.file
         ids = file.tensor("ids", [1, graph.length], "int32", free=self.free(1))
-        # The ops that XNNPACK cannot take come first, which leaves all the rest as one partition.
-        shares, offset = self.window_constants(ids)
+        # The ops that XNNPACK cannot take come first, which leaves the trunk as one partition.
+        window = WindowOps(file, graph, ids)
+        tails = {
+            layer.name: window.tail(layer.name, layer.tail, self.scales(layer.source))
+            for layer in graph.trunk
+            if isinstance(layer, Conv) and layer.tail is not None
+        }
         table = file.constant("embedding.table", graph.embedding[None], self.scales(EMBEDDING))
-        self.made[EMBEDDING] = self.gather(table, ids, self.frames(EMBEDDING), 1, self.version)
+        self.made[EMBEDDING] = file.gather(table, ids, self.frames(EMBEDDING), 1, self.version)
         for layer in graph.trunk:
             match layer:
                 case Conv():
-                    made = self.conv(layer, self.made[layer.source], self.frames(layer.name))
+                    tail = tails.get(layer.name)
+                    source = self.made[layer.source] if tail is None else self.extend(layer, tail)
+                    made = self.conv(layer, source, self.frames(layer.name))
                 case MaxPool():
                     made = self.max_pool(layer)
                 case Add():
@@ -51,7 +58,7 @@ class _Writer:
                 case GroupNorm():
                     made = self.group_norm(layer)
             self.made[layer.name] = made
-        return file.finish(ids, self.head(shares, offset), {"svdcnn": manifest})
+        return file.finish(ids, self.head(window), {"svdcnn": manifest})
 
     def free(self, axis: int) -> int | None:
         return axis if self.graph.resizable else None
@@ -65,58 +72,18 @@ class _Writer:
         shape, dtype = [1, 1, frames + extra, channels], "int8" if self.int8 else "float32"
         return self.file.tensor(like + suffix, shape, dtype, self.scales(like), self.free(2))
 
-    def ints(self, name: str, values: Sequence[object]) -> int:
-        return self.file.constant(name, np.array(values, np.int32))
-
-    def gather(self, table: int, indices: int, output: int, axis: int = 0, version: int = 1) -> int:
-        return self.file.operator("GATHER", version, [table, indices], output, "GatherOptions", Axis=axis)
-
-    def reshape(self, source: int, name: str, shape: Sequence[int]) -> int:
-        inputs = [source, self.ints(f"{name}.shape", shape)]
-        return self.file.operator("RESHAPE", 1, inputs, self.file.tensor(name, shape, "float32"))
-
-    def window_constants(self, ids: int) -> tuple[int, int | None]:
-        """The shares [1, 1, bins, frames] and the offset [1, classes] that suit the input's length."""
-        graph, file = self.graph, self.file
-        bins, count = graph.shares.shape
-        if not graph.resizable:
-            offset = None if graph.offsets is None else file.constant("window.offset", graph.offsets[-1:])
-            return file.constant("window.shares", graph.shares[None, None]), offset
-        assert graph.offsets is not None
-
-        # The frames are counted from the ids. A SHAPE op would make older runtimes drop their delegate.
-        def per_frame(name: str) -> int:
-            return file.tensor(f"window.{name}", [count], "int32", free=0)
-
-        zeros = self.ints("window.begin", [0, 0])
-        bounds = [
-            zeros,
-            self.ints("window.end", [1, 0]),
-            self.ints("window.stride", [1, reach(graph).stride]),
+    def extend(self, layer: Conv, tail: int) -> int:
+        """The conv's input, with its padding in place: zeros on the left and the tail on the right."""
+        scales, channels = self.scales(layer.source), self.shapes[layer.source][1]
+        zeros = np.full((1, 1, 1, channels), scales.zero_point if scales else 0, self.graph.embedding.dtype)
+        parts = [
+            self.file.constant(f"window.zeros.{len(self.made)}", zeros, scales),
+            self.made[layer.source],
+            tail,
         ]
-        firsts = file.operator(
-            "STRIDED_SLICE",
-            1,
-            [ids, *bounds],
-            per_frame("ids"),
-            "StridedSliceOptions",
-            EndMask=2,
-            ShrinkAxisMask=1,
-        )
-        ones = self.gather(self.ints("window.one", [1] * len(graph.embedding)), firsts, per_frame("ones"))
-        axis = file.constant("window.axis", np.array(0, np.int32))
-        numbers = file.operator(
-            "CUMSUM", 1, [ones, axis], per_frame("numbers"), "CumsumOptions", Exclusive=True
-        )
-        total = file.tensor("window.frames", [1], "int32")
-        file.operator("SUM", 1, [ones, axis], total, "ReducerOptions", KeepDims=True)
-        shares = file.tensor("window.shares", [1, 1, bins, count], "float32", free=3)
-        offset = file.tensor("window.offset", [1, graph.classes], "float32")
-        return (
-            self.gather(
-                file.constant("window.all_shares", graph.shares[None, None]), numbers, shares, axis=3
-            ),
-            self.gather(file.constant("window.offsets", graph.offsets), total, offset),
+        output = self.frames(layer.source, ".padded", 2)
+        return self.file.operator(
+            "CONCATENATION", self.version, parts, output, "ConcatenationOptions", Axis=2
         )
 
     def conv(self, layer: Conv, source: int, output: int) -> int:
@@ -129,8 +96,8 @@ class _Writer:
         else:
             version, bias = 5 if scales else 1, file.constant(f"{name}.bias", layer.bias)
         inputs = [source, file.constant(f"{name}.weight", weight, scales), bias]
-        padding = Padding.SAME if layer.padding else Padding.VALID
-        fields = {"Padding": padding, "StrideW": 1, "StrideH": 1, **_activation(layer.relu)}
+        padding = Padding.SAME if layer.padding and layer.tail is None else Padding.VALID
+        fields: dict[str, Any] = {"Padding": padding, "StrideW": 1, "StrideH": 1, **_activation(layer.relu)}
         if layer.depthwise:
             options = "DepthwiseConv2DOptions"
             return file.operator(
@@ -141,13 +108,15 @@ class _Writer:
     def max_pool(self, layer: MaxPool) -> int:
         source = self.made[layer.source]
         if layer.padding:  # PyTorch pads on the left, where SAME would not
-            amounts = self.ints(f"{layer.name}.padding", [[0, 0], [0, 0], [layer.padding] * 2, [0, 0]])
+            amounts = self.file.ints(f"{layer.name}.padding", [[0, 0], [0, 0], [layer.padding] * 2, [0, 0]])
             padded = self.frames(layer.source, ".padded", 2 * layer.padding)
             source = self.file.operator("PAD", self.version, [source, amounts], padded)
-        fields = {"StrideW": layer.stride, "StrideH": 1, "FilterWidth": layer.kernel, "FilterHeight": 1}
-        output = self.frames(layer.name)
+        return self.maximum(source, self.frames(layer.name), layer.kernel, layer.stride, self.version)
+
+    def maximum(self, source: int, output: int, kernel: int, stride: int, version: int = 1) -> int:
+        fields: dict[str, Any] = {"StrideW": stride, "StrideH": 1, "FilterWidth": kernel, "FilterHeight": 1}
         return self.file.operator(
-            "MAX_POOL_2D", self.version, [source], output, "Pool2DOptions", Padding=Padding.VALID, **fields
+            "MAX_POOL_2D", version, [source], output, "Pool2DOptions", Padding=Padding.VALID, **fields
         )
 
     def group_norm(self, layer: GroupNorm) -> int:
@@ -156,13 +125,13 @@ class _Writer:
         grouped, per_group = [1, frames, layer.groups, channels // layer.groups], [1, 1, layer.groups, 1]
 
         def op(
-            kind: str, part: str, inputs: list[int], shape: list[int], options: str = "", **fields: int
+            kind: str, part: str, inputs: list[int], shape: list[int], options: str = "", **fields: Any
         ) -> int:
             output = file.tensor(f"{name}.{part}", shape, "float32")
             return file.operator(kind, 1, inputs, output, options, **fields)
 
-        axes = self.ints(f"{name}.axes", [1, 3])
-        x = self.reshape(self.made[layer.source], f"{name}.grouped", grouped)
+        axes = self.file.ints(f"{name}.axes", [1, 3])
+        x = file.reshape(self.made[layer.source], f"{name}.grouped", grouped)
         mean = op("MEAN", "mean", [x, axes], per_group, "ReducerOptions", KeepDims=True)
         x = op("SUB", "centred", [x, mean], grouped, "SubOptions")
         squares = op("MUL", "squares", [x, x], grouped, "MulOptions")
@@ -170,7 +139,7 @@ class _Writer:
         epsilon = file.constant(f"{name}.epsilon", np.array([layer.epsilon], np.float32))
         spread = op("ADD", "padded_variance", [spread, epsilon], per_group, "AddOptions")
         x = op("MUL", "normed", [x, op("RSQRT", "inverse", [spread], per_group)], grouped, "MulOptions")
-        x = self.reshape(x, f"{name}.ungrouped", [1, 1, frames, channels])
+        x = file.reshape(x, f"{name}.ungrouped", [1, 1, frames, channels])
         x = op(
             "MUL",
             "scaled",
@@ -181,23 +150,65 @@ class _Writer:
         inputs = [x, file.constant(f"{name}.bias", layer.bias)]
         return file.operator("ADD", 1, inputs, self.frames(name), "AddOptions", **_activation(layer.relu))
 
-    def head(self, shares: int, offset: int | None) -> int:
-        graph, file = self.graph, self.file
-        last = graph.trunk[-1].name
-        (frames, channels), bins = self.shapes[last], len(graph.shares)
-        x = self.made[last]
+    def pick(self, pool: Pick, x: int, indices: int) -> int:
+        file, bins = self.file, pool.bins
+        (frames, channels), count = self.shapes[self.graph.last], len(pool.positions)
+        if pool.fill:
+            blank = file.constant("window.blank", pool.fill.blank[None, None])
+            both = file.tensor(
+                "window.all", [1, 1, len(pool.fill.blank) + frames, channels], "float32", free=self.free(2)
+            )
+            x = file.operator("CONCATENATION", 1, [blank, x], both, "ConcatenationOptions", Axis=2)
+        x = file.gather(x, indices, file.tensor("head.picked", [1, 1, count, channels], "float32"), axis=2)
+        if pool.reduce == "bin-max":
+            return self.maximum(
+                x, file.tensor("head.bins", [1, 1, bins, channels], "float32"), count // bins, count // bins
+            )
+        return self.k_max(x, count, channels, bins) if pool.reduce == "k-max" else x
+
+    def k_max(self, x: int, frames: int, channels: int, k: int) -> int:
+        file = self.file
+
+        def per_channel(name: str, dtype: str, size: int = k) -> int:
+            return file.tensor(f"head.{name}", [channels, size], dtype)
+
+        swap, count = file.ints("head.swap", [1, 0]), file.ints("head.k", k)
+        x = file.reshape(x, "head.matrix", [frames, channels])
+        x = file.operator("TRANSPOSE", 1, [x, swap], per_channel("rows", "float32", frames))
+        places, order = per_channel("places", "int32"), per_channel("order", "int32")
+        largest = file.operator("TOPK_V2", 1, [x, count], per_channel("largest", "float32"), second=places)
+        # There is no sort op, but the top k of the negated places is their order.
+        negated = file.operator("NEG", 1, [places], per_channel("negated", "int32"))
+        file.operator("TOPK_V2", 1, [negated, count], per_channel("sorted", "int32"), second=order)
+        x = file.operator(
+            "GATHER",
+            5,
+            [largest, order],
+            per_channel("ordered", "float32"),
+            "GatherOptions",
+            Axis=1,
+            BatchDims=1,
+        )
+        return file.operator("TRANSPOSE", 1, [x, swap], file.tensor("head.bins", [k, channels], "float32"))
+
+    def head(self, window: WindowOps) -> int:
+        graph, file, pool = self.graph, self.file, self.graph.pool
+        frames, channels = self.shapes[graph.last]
+        x = self.made[graph.last]
         if self.int8:
             real = file.tensor("head.frames", [1, 1, frames, channels], "float32", free=self.free(2))
             x = file.operator("DEQUANTIZE", 2, [x], real)
-        pooled = file.tensor("head.bins", [1, 1, bins, channels], "float32")
-        x = file.operator("BATCH_MATMUL", 1, [shares, x], pooled, "BatchMatMulOptions")
-        x = self.reshape(x, "head.features", [1, 1, 1, bins * channels])
+        if isinstance(pool, Average):
+            pooled = file.tensor("head.bins", [1, 1, len(pool.members), channels], "float32")
+            x = file.operator("BATCH_MATMUL", 1, [window.selector, x], pooled, "BatchMatMulOptions")
+        else:
+            x = self.pick(pool, x, window.selector)
+        x = file.reshape(x, "head.features", [1, 1, 1, graph.dense[0].weight.shape[2]])
         # As convs, because FULLY_CONNECTED with per-channel weights and a float input is too new for 2.14.
         for layer in graph.dense:
             x = self.conv(layer, x, file.tensor(layer.name, [1, 1, 1, len(layer.bias)], "float32"))
-        x = self.reshape(x, "logits" if offset is None else "head.logits", [1, graph.classes])
-        if offset is None:
+        x = file.reshape(x, "logits" if window.offset is None else "head.logits", [1, graph.classes])
+        if window.offset is None:
             return x
-        return file.operator(
-            "ADD", 1, [x, offset], file.tensor("logits", [1, graph.classes], "float32"), "AddOptions"
-        )
+        logits = file.tensor("logits", [1, graph.classes], "float32")
+        return file.operator("ADD", 1, [x, window.offset], logits, "AddOptions")

@@ -1,0 +1,67 @@
+"""Step 3, for int8: use the channels' ranges to drop the idle ones and even out the rest."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from svdcnn.export.calibrate import Ranges
+from svdcnn.export.graph import Add, Average, Conv, Graph
+
+_TILE = 16  # the int8 kernels compute this many channels at a time, so a part of one saves nothing
+LEVELS = 255
+
+
+def drop_idle_channels(graph: Graph, ranges: Ranges) -> tuple[Graph, Ranges]:
+    """Remove the last block's outputs that never passed their ReLU. It is the widest, and has the most."""
+    last = graph.trunk[-1]
+    if not isinstance(graph.pool, Average) or not isinstance(last, Add):
+        return graph, ranges
+    layers = {layer.name: layer for layer in graph.trunk}
+    feeding = (last.source, last.shortcut)
+    if last.shortcut != f"{last.name}.shortcut":  # the block's input, which keeps all its channels
+        return graph, ranges
+    highest = ranges[last.name][1]
+    # Fill the last tile with those that came nearest to firing.
+    nearness = np.where(highest > 0, np.inf, sum(ranges[name][1] for name in feeding))
+    count = max(1, -(-int((highest > 0).sum()) // _TILE)) * _TILE
+    kept = np.sort((-nearness).argsort(kind="stable")[:count])
+    for name in feeding:
+        conv = layers[name]
+        assert isinstance(conv, Conv)
+        layers[name] = replace(conv, weight=conv.weight[kept], bias=conv.bias[kept])
+    (head,) = graph.dense
+    weight = head.weight.reshape(graph.classes, -1, len(highest))[:, :, kept].reshape(graph.classes, 1, -1)
+    narrowed = replace(graph, trunk=tuple(layers.values()), dense=(replace(head, weight=weight),))
+    return narrowed, ranges | {name: ranges[name][:, kept] for name in (*feeding, last.name)}
+
+
+def equalize(graph: Graph, ranges: Ranges) -> tuple[Graph, Ranges]:
+    """Between two convs, scale each channel up on one side and down on the other, which a ReLU allows.
+
+    A tensor has one int8 scale, so its quiet channels get few levels. Each is raised half-way (in ratio) to
+    the loudest, which leaves it headroom and spreads the error between activations and the next weights.
+    The range ends up as 0 to 255: with a scale of 1, the next conv's bias shares its weights' scales.
+    """
+    layers = {layer.name: layer for layer in graph.trunk}
+    readers = Counter(layer.source for layer in graph.trunk)
+    readers.update(layer.shortcut for layer in graph.trunk if isinstance(layer, Add))
+    ranges = dict(ranges)
+    for name in layers:
+        second = layers[name]
+        first = layers.get(second.source)
+        if not (
+            isinstance(first, Conv) and first.relu and isinstance(second, Conv) and readers[first.name] == 1
+        ):
+            continue
+        highest = ranges[first.name][1]
+        loudest = max(float(highest.max()), 1e-6)
+        factor = (LEVELS / (loudest * np.sqrt(np.clip(highest / loudest, 1 / 64, 1)))).astype(np.float32)
+        layers[first.name] = replace(
+            first, weight=first.weight * factor[:, None, None], bias=first.bias * factor
+        )
+        layers[name] = replace(
+            second, weight=second.weight / (factor[:, None, None] if second.depthwise else factor)
+        )
+        ranges[first.name] = np.stack([np.zeros_like(factor), np.full_like(factor, LEVELS)])
+    return replace(graph, trunk=tuple(layers.values())), ranges

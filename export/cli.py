@@ -1,0 +1,99 @@
+"""svdcnn-export."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from svdcnn.base import options
+from svdcnn.base.command import run
+from svdcnn.base.files import refuse_overwriting
+from svdcnn.base.terminal import note, print_json, progress_bar
+from svdcnn.corpus import Corpus, read_labels
+from svdcnn.report.table import print_facts
+
+if TYPE_CHECKING:
+    from svdcnn.export.exporter import Export
+
+
+def export(
+    checkpoint: Annotated[
+        Path | None, Argument(metavar="CHECKPOINT", help="Leave out for the built-in model of 60 intents.")
+    ] = None,
+    format: Annotated[
+        str | None,
+        Option(
+            "--format", metavar="FORMAT", help="tflite, onnx or saved-model. [default: by -o, else tflite]"
+        ),
+    ] = None,
+    int8: Annotated[bool, Option("--int8", help="Quantize: a quarter of the size, and faster.")] = False,
+    data: Annotated[
+        Path | None, Option(metavar="FILE", help="Real texts, to calibrate and check on.")
+    ] = None,
+    window: Annotated[
+        int | None, Option(metavar="N", help="Write a static graph of N ids, for GPU and NPU delegates.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="PATH", help="[default: in the current folder]")
+    ] = None,
+    min_agreement: Annotated[
+        float | None,
+        Option(
+            metavar="FRACTION",
+            help="Fail if fewer labels than this match PyTorch's. [default: 0.95, or 0.85 with no --data]",
+        ),
+    ] = None,
+    labels: options.LabelsFile = None,
+    text: options.TextColumn = None,
+    label: options.LabelColumn = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> None:
+    """Export a checkpoint as one file that holds its labels and tokenizer, and check it against PyTorch."""
+    corpus = Corpus(data, text=text, label=label, encoding=encoding) if data else None
+    names = read_labels(labels) if labels else None
+    if output:
+        refuse_overwriting(output, [labels])
+    from svdcnn.export.exporter import export_model
+
+    with progress_bar() as progress:
+        done = export_model(
+            checkpoint,
+            output,
+            format=format,
+            int8=int8,
+            data=corpus,
+            labels=names,
+            window=window,
+            min_agreement=min_agreement,
+            progress=progress,
+        )
+    for message in done.notes:
+        note(message, "warning")
+    if as_json:
+        print_json(asdict(done))
+    else:
+        print_facts(f"Wrote {done.path}", _facts(done))
+
+
+def _facts(done: "Export") -> dict[str, str]:
+    manifest, check = done.manifest, done.check
+    texts = "made-up texts, as there is no --data" if check.made_up else "texts"
+    facts = {
+        "model": f"{manifest.name}, {len(manifest.labels)} labels",
+        "precision": done.scheme if manifest.precision == "float32" else f"int8, {done.scheme}",
+        "bytes": f"{done.bytes:,}",
+        "S = P·4/1024²": f"{done.storage_mb:.2f} MB for {manifest.parameters:,} parameters",
+        "input": manifest.describe_input(),
+        "checked on": f"{check.engine}, against PyTorch, with {check.texts} {texts}",
+        "largest error": f"{check.largest_error:.2g} in a logit",
+        "label agreement": f"{check.agreement:.1%}",
+    }
+    if check.accuracy is not None:
+        facts["accuracy"] = f"{check.accuracy:.1%} (PyTorch {check.pytorch_accuracy:.1%})"
+    return facts
+
+
+def main() -> None:
+    run(export)

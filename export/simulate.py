@@ -1,0 +1,39 @@
+"""Run a float graph's trunk in PyTorch, for the passes that need to see its activations."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from svdcnn.export.graph import EMBEDDING, Add, Conv, Graph, MaxPool
+from svdcnn.runtime.encoder import Ids
+
+
+class Simulator:
+    def __init__(self, graph: Graph, dtype: torch.dtype = torch.float32) -> None:
+        self._trunk = graph.trunk
+        self._embedding = torch.from_numpy(graph.embedding).to(dtype)
+        self._weights = {
+            layer.name: (
+                torch.from_numpy(layer.weight).transpose(1, 2).to(dtype).contiguous(),
+                torch.from_numpy(layer.bias).to(dtype),
+            )
+            for layer in graph.trunk
+            if isinstance(layer, Conv)
+        }
+
+    def __call__(self, ids: Ids) -> dict[str, Tensor]:
+        """By layer, [channels, frames], for ids [1, length]."""
+        tensors = {EMBEDDING: self._embedding[torch.from_numpy(ids[0])].T}
+        for layer in self._trunk:
+            x = tensors[layer.source]
+            if isinstance(layer, Conv):
+                groups = len(layer.bias) if layer.depthwise else 1
+                x = functional.conv1d(x, *self._weights[layer.name], padding=layer.padding, groups=groups)
+                x = x.relu_() if layer.relu else x
+            elif isinstance(layer, MaxPool):
+                x = functional.max_pool1d(x, layer.kernel, layer.stride, layer.padding)
+            else:
+                assert isinstance(layer, Add)
+                x = (x + tensors[layer.shortcut]).relu_()
+            tensors[layer.name] = x
+        return tensors
