@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+INSTALLED := .venv/.installed
+FOLDERS := base corpus report runtime models export benchmarks
+
+.PHONY: test lint test-engines test-install
+
+test: $(INSTALLED)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not engines and not install and not android"
+
+# On tflite-runtime 2.14, on TensorFlow, and on an emulated x86 without VNNI (needs qemu-user).
+test-engines: $(INSTALLED) build/tflite-runtime/.installed build/tensorflow/.installed
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m engines
+
+# From a built wheel and from a git URL, each in a clean environment.
+test-install: $(INSTALLED)
+	$(BIN)/pytest -q -m install
+
+# mypy cannot follow setuptools' package-dir mapping, so it gets links in the installed layout.
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p build/typing/svdcnn
+	for folder in $(FOLDERS); do ln -sfn ../../../$$folder build/typing/svdcnn/$$folder; done
+	$(BIN)/mypy $(addprefix -p svdcnn.,$(FOLDERS))
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@
+
+# As on a board: the runtime alone, with no torch.
+build/tflite-runtime/.installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q --no-deps -e .
+	$(@D)/bin/pip install -q tflite-runtime==2.14.0 'numpy<2' typer rich chardet
+	touch $@
+
+build/tensorflow/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q -c constraints.txt -e '.[tensorflow]'
+	touch $@

@@ -1,0 +1,86 @@
+"""Small networks, and ways to run the commands, for every test."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from svdcnn.export.convert import convert
+from svdcnn.export.lower import lower
+from svdcnn.export.scheme import choose_scheme
+from svdcnn.models import Checkpoint, Config, build
+from svdcnn.models.predict import encoder_for
+from svdcnn.runtime.encoder import pad
+from svdcnn.runtime.samples import made_up_texts
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+LABELS = ("red", "green", "blue")
+
+
+def shared(relative):
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"needs ../shared/{relative}, which is not part of the repository")
+    return path
+
+
+def texts_for(config, count=40):
+    return made_up_texts(np.linspace(0, config.length + 1, count, dtype=int), config.alphabet, config.labels)
+
+
+def small_checkpoint(name="svdcnn-9", *, seed=0, width=1 / 8, length=256, labels=LABELS, **fields):
+    """Random weights, with norms and biases that are far from their defaults, as they are after training."""
+    torch.manual_seed(seed)
+    model = build(Config.preset(name, labels=labels, width=width, length=length, **fields))
+    encode = encoder_for(model)
+    batch = torch.from_numpy(
+        np.concatenate([pad(encode(text), length) for text in texts_for(model.config, 8)])
+    )
+    with torch.no_grad():
+        for parameter in model.parameters():
+            if parameter.ndim == 1:
+                parameter += 0.2 * torch.randn_like(parameter)
+        for module in model.modules():
+            if isinstance(module, torch.nn.BatchNorm1d):
+                module.momentum = 1.0
+        model(batch)
+        # Logits that are centred and about 1 wide, so that the labels vary and an error shows.
+        logits = model.eval()(batch)
+        last = [module for module in model.modules() if isinstance(module, torch.nn.Linear)][-1]
+        spread = logits.std(0).mean().clamp(min=0.05)
+        last.weight /= spread
+        last.bias.copy_((last.bias - logits.mean(0)) / spread)
+    return Checkpoint(model)
+
+
+def exported(checkpoint, format, precision="float32", window=None):
+    """The file's bytes, without the check, which the tests do themselves."""
+    graph = lower(checkpoint.model)
+    if precision == "float32":
+        return convert(checkpoint, graph, format, window=window)
+    texts = texts_for(checkpoint.model.config) if precision == "int8" else []
+    scheme = choose_scheme(checkpoint, graph, texts)
+    return convert(checkpoint, scheme.graph, format, int8=True, ranges=scheme.ranges, window=window)
+
+
+def assert_exact(found, expected):
+    """The float contract: 1e-4, plus 1e-5 of each text's largest logit."""
+    allowed = 1e-4 + 1e-5 * np.abs(expected).max(-1, keepdims=True)
+    assert (np.abs(found - expected) <= allowed).all(), f"off by {np.abs(found - expected).max()}"
+
+
+def run(command, *arguments, scripts=Path(sys.executable).parent, **options):
+    """An installed command in a process of its own, as a user runs it."""
+    arguments = [scripts / command, *map(str, arguments)]
+    return subprocess.run(arguments, capture_output=True, text=True, timeout=280, **options)
+
+
+def assert_one_line(done, *words, status=None):
+    assert done.returncode == status if status else done.returncode > 0
+    lines = [line for line in done.stderr.splitlines() if not line.endswith("...")]  # those are progress
+    assert len(lines) == 1 and lines[0].startswith("error: "), done.stderr
+    assert all(word in lines[0] for word in words), lines[0]
