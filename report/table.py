@@ -1,17 +1,26 @@
 """A table of plain strings, and its form on a terminal."""
 
 import re
+import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 from svdcnn.base.terminal import printable
 
-_FIGURE = re.compile(r"[-+−]?\d|[-–]?$")
+# What a column of figures holds where there is no figure.
+MISSING, FAILED, UNTRAINED = "–", "failed", "untrained"
+
+_FIGURE = re.compile(rf"[-+−]?\d|(-|{MISSING}|{FAILED}|{UNTRAINED})?$")
+_PROSE_WIDTH = 110
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells hold users' text as it is. Each output form escapes them in its own way."""
+    """Cells hold users' text as it is. Each output form escapes them in its own way.
+
+    With no column names it has no header, and with one such column it is a list.
+    """
 
     title: str
     columns: Sequence[str]
@@ -20,6 +29,24 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         return column > 0 and all(_FIGURE.match(row[column]) for row in self.rows)
+
+    @property
+    def is_list(self) -> bool:
+        return list(self.columns) == [""]
+
+    def groups(self) -> list[list[Sequence[str]]]:
+        """The rows, in runs that share a first cell. Where no two do, they are all one group."""
+        runs = [list(run) for _, run in groupby(self.rows, key=lambda row: row[0])]
+        return runs if len(runs) < len(self.rows) else [list(self.rows)]
+
+    def without_empty_columns(self) -> "Table":
+        kept = [
+            index
+            for index in range(len(self.columns))
+            if any(row[index] not in ("", MISSING) for row in self.rows)
+        ]
+        rows = [[row[index] for index in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[index] for index in kept], rows=rows)
 
 
 def print_table(table: Table) -> None:
@@ -35,15 +62,18 @@ def print_table(table: Table) -> None:
     drawn = grid.Table(box=box.SIMPLE_HEAD, show_header=any(table.columns), show_edge=False, pad_edge=False)
     for index, name in enumerate(table.columns):
         drawn.add_column(plain(name), justify="right" if table.is_numeric(index) else "left", overflow="fold")
-    for row in table.rows:
-        drawn.add_row(*map(plain, row))
+    for group in table.groups():
+        for row in group:
+            drawn.add_row(*map(plain, row))
+        drawn.add_section()
     if table.title:
         screen.print(plain(table.title), style="bold")
     with screen.capture() as captured:
         screen.print(drawn)
     print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
     if table.caption:
-        screen.print(plain(table.caption), style="dim")
+        for line in textwrap.wrap(printable(table.caption), min(screen.width, _PROSE_WIDTH)):
+            screen.print(plain(line), style="dim")
     screen.print()
 
 

@@ -1,0 +1,188 @@
+"""A table for each thing that a run measures. One with nothing to say has no rows."""
+
+from collections.abc import Callable, Sequence
+
+from svdcnn.base.sizes import format_size
+from svdcnn.benchmarks import paper
+from svdcnn.benchmarks.result import BenchResult, Case, Model
+from svdcnn.benchmarks.views import findings
+from svdcnn.benchmarks.views.findings import AT_FULL_LENGTH, ON_TEXTS, Measure, published, working
+from svdcnn.benchmarks.views.wording import (
+    case_name,
+    count,
+    decimal,
+    describe_texts,
+    engine_name,
+    file_name,
+    milliseconds,
+    named_models,
+    percent,
+    times,
+)
+from svdcnn.report.table import FAILED, MISSING, UNTRAINED, Table
+
+
+def summary(result: BenchResult) -> Table:
+    measure = findings.headline_measure(result)
+    rows = []
+    for name, model in named_models(result).items():
+        cells = [FAILED if model.cases and not working(model) else MISSING, *[MISSING] * 4]
+        if case := findings.fastest(model, measure):
+            cells = [
+                case_name(case),
+                MISSING if case.bytes is None else format_size(case.bytes),
+                milliseconds(findings.median(case, measure)),
+                times(findings.speed_up(model, case, measure)),
+                percent(case.accuracy),
+            ]
+        rows.append([name, decimal(model.storage_mb), *cells[:-1], cells[-1] if model.trained else UNTRAINED])
+    columns = ("model", "S, MB", "fastest case", "its file", "median, ms", "speed-up", "accuracy")
+    where = "on the run's texts" if measure is ON_TEXTS else "at full length"
+    table = Table("Summary", columns, rows).without_empty_columns()
+    caption = f"One prediction {where}." + " Speed-up is over eager PyTorch." * ("speed-up" in table.columns)
+    return Table(table.title, table.columns, table.rows, caption)
+
+
+def storage(result: BenchResult) -> Table:
+    rows = []
+    for name, model in named_models(result).items():
+        row = published(model)
+        counts = map(count, (model.conv_parameters, model.dense_parameters, model.parameters))
+        network = model.name if name != model.name else ""
+        rows.append([name, network, *counts, decimal(model.storage_mb), decimal(row and row.storage_mb)])
+    columns = ("model", "network", "conv", "dense", "parameters", "S, MB", "paper's MB")
+    caption = "S = parameters × 4 ÷ 1024², as the paper counts storage."
+    return Table("Storage", columns, rows, caption).without_empty_columns()
+
+
+def files(result: BenchResult) -> Table:
+    sizes = {
+        name: {file_name(case): case.bytes for case in model.cases if case.bytes is not None}
+        for name, model in named_models(result).items()
+    }
+    kinds = sorted({kind for found in sizes.values() for kind in found})
+    rows = [[name, *(count(found.get(kind)) for kind in kinds)] for name, found in sizes.items() if found]
+    return Table("Exported files, in bytes", ("model", *kinds), rows)
+
+
+def latency_at_full_length(result: BenchResult) -> Table:
+    return _latency(
+        result, AT_FULL_LENGTH, "at full length", "The paper's method: a text that fills the model"
+    )
+
+
+def latency_on_texts(result: BenchResult) -> Table:
+    about = f"From string to probabilities, on {describe_texts(result.settings)}"
+    return _latency(result, ON_TEXTS, "on texts", about)
+
+
+def _latency(result: BenchResult, measure: Measure, where: str, about: str) -> Table:
+    def cells(model: Model, case: Case) -> list[str] | None:
+        if not (timing := measure(case)):
+            return None
+        return [
+            f"{milliseconds(timing.mean_ms)} ± {milliseconds(timing.std_ms)}",
+            *map(milliseconds, (timing.median_ms, timing.p90_ms, timing.p99_ms)),
+            count(timing.runs),
+            times(findings.speed_up(model, case, measure)),
+        ]
+
+    columns = ("mean ± dev.", "median", "p90", "p99", "runs", "speed-up")
+    table = _by_case(result, f"Latency {where}, in ms", columns, cells)
+    versus = " Speed-up is eager PyTorch's median on the same device ÷ this one." * (
+        "speed-up" in table.columns
+    )
+    return Table(table.title, table.columns, table.rows, f"{about}.{versus}")
+
+
+def loading(result: BenchResult) -> Table:
+    def cells(model: Model, case: Case) -> list[str] | None:
+        if case.load_ms is None and case.peak_bytes is None:
+            return None
+        peak = MISSING if case.peak_bytes is None else f"{case.peak_bytes / 1e6:,.1f}"
+        return [MISSING if case.load_ms is None else f"{case.load_ms:,.1f}", peak]
+
+    return _by_case(result, "Load time and memory", ("load, ms", "peak memory, MB"), cells)
+
+
+def scores(result: BenchResult) -> Table:
+    rows = []
+    for name, model in named_models(result).items():
+        scored = [case for case in working(model) if model.trained and case.accuracy is not None]
+        rows += [
+            [name, engine_name(case), case.precision, percent(case.accuracy), percent(case.macro_f1)]
+            for case in scored
+        ]
+    untrained = [name for name, model in named_models(result).items() if not model.trained]
+    caption = f"Untrained, and so not scored: {', '.join(untrained)}." if untrained else ""
+    title = f"Accuracy on {result.settings.data}" if result.settings.data else "Accuracy"
+    return Table(title, ("model", "engine", "precision", "accuracy", "macro-F1"), rows, caption)
+
+
+def gpu_ratios(result: BenchResult) -> Table:
+    rows = []
+    for name, model in named_models(result).items():
+        row = published(model)
+        for case in working(model):
+            if ratio := case.gpu_cpu_ratio:
+                gpu_ms = case.full and case.full.mean_ms
+                ours = milliseconds(gpu_ms), milliseconds(gpu_ms and gpu_ms / ratio)
+                shown = f"{ratio:.{3 if ratio < 0.1 else 2}f}"
+                rows.append([name, engine_name(case), *ours, shown, decimal(row and row.gpu_cpu_ratio)])
+    caption = (
+        "Mean time on the GPU ÷ mean time on the CPU, for one prediction at full length. At 0.20 the GPU is "
+        "five times as fast. A higher ratio means less need of a GPU, and above 1 the CPU wins. The paper "
+        f"calls this its CPU/GPU ratio, and measured it on a {paper.GPU} and an {paper.PROCESSOR}."
+    )
+    columns = ("model", "engine", "GPU, ms", "CPU, ms", "GPU ÷ CPU", "paper's")
+    return Table("GPU time ÷ CPU time", columns, rows, caption).without_empty_columns()
+
+
+def beside_the_paper(result: BenchResult) -> Table:
+    rows = []
+    for name, model in named_models(result).items():
+        if row := published(model):
+            cases = findings.eager(model, "cpu"), findings.fastest(model, AT_FULL_LENGTH)
+            ours = (milliseconds(case.full.mean_ms if case and case.full else None) for case in cases)
+            accuracies = (f"{value:.2f}%" for value in (row.ag_news, row.yelp_polarity, row.yelp_full))
+            rows.append([name, *ours, decimal(row.cpu_ms), decimal(row.gpu_ms), *accuracies])
+    columns = (
+        "our PyTorch",
+        "our fastest",
+        "paper's CPU",
+        "paper's GPU",
+        "AG News",
+        "Yelp Pol.",
+        "Yelp Full",
+    )
+    caption = (
+        f"Mean ms at full length. The accuracies are the paper's ({paper.CITATION}), not this run's. "
+        f"It timed PyTorch on an {paper.PROCESSOR} and a {paper.GPU}, so compare the ranks, not the times."
+    )
+    if any(model.name == "char-cnn" and published(model) for model in result.models):
+        caption += " For the small Char-CNN on AG News, its own authors report 84.35%."
+    return Table("Beside the paper", ("model", *columns), rows, caption).without_empty_columns()
+
+
+def failures(result: BenchResult) -> Table:
+    rows = [
+        [name, engine_name(case), case.precision, case.error or FAILED]
+        for name, model in named_models(result).items()
+        for case in model.cases
+        if case.error is not None
+    ]
+    return Table("Failed cases", ("model", "engine", "precision", "error"), rows)
+
+
+def _by_case(
+    result: BenchResult, title: str, columns: Sequence[str], cells: Callable[[Model, Case], list[str] | None]
+) -> Table:
+    """A row for each case that has cells, and among them one for each that failed."""
+    rows, measured = [], False
+    for name, model in named_models(result).items():
+        for case in model.cases:
+            found = cells(model, case) if case.error is None else [FAILED, *[""] * (len(columns) - 1)]
+            if found:
+                rows.append([name, engine_name(case), case.precision, *found])
+                measured |= case.error is None
+    return Table(title, ("model", "engine", "precision", *columns), rows * measured).without_empty_columns()
