@@ -55,7 +55,9 @@ def equalize(graph: Graph, ranges: Ranges) -> tuple[Graph, Ranges]:
         ):
             continue
         highest = ranges[first.name][1]
-        loudest = max(float(highest.max()), 1e-6)
+        loudest = float(highest.max())
+        if loudest < 1e-6:
+            continue
         factor = (LEVELS / (loudest * np.sqrt(np.clip(highest / loudest, 1 / 64, 1)))).astype(np.float32)
         layers[first.name] = replace(
             first, weight=first.weight * factor[:, None, None], bias=first.bias * factor

@@ -26,8 +26,9 @@ def prepare(
     int8: bool = False,
     ranges: Ranges | None = None,
     window: int | None = None,
+    tails: bool = True,
 ) -> tuple[Graph, Manifest]:
-    """Finish the checkpoint's lowered `graph` for `format`. int8 with no `ranges` rounds the weights alone."""
+    """Finish the checkpoint's lowered `graph` for `format`. With no `ranges`, int8 rounds only weights."""
     config, local = checkpoint.model.config, windows.is_local(graph)
     precision = "float32" if not int8 else "int8" if ranges else "int8-weights"
     if int8 and ranges:
@@ -39,7 +40,7 @@ def prepare(
     elif local:
         # In ONNX Runtime the tails' copies break up its blocked layout. Beside int8 weights they stay float,
         # and would add 5% to the file.
-        graph = windows.with_windows(graph, tails=format == "tflite" and precision != "int8-weights")
+        graph = windows.with_windows(graph, tails=tails and format == "tflite" and precision != "int8-weights")
 
     if int8:
         paired = format == "onnx"
@@ -77,5 +78,8 @@ def convert(
     ranges: Ranges | None = None,
     window: int | None = None,
 ) -> bytes:
-    graph, manifest = prepare(checkpoint, graph, format, int8=int8, ranges=ranges, window=window)
+    return write(*prepare(checkpoint, graph, format, int8=int8, ranges=ranges, window=window), format)
+
+
+def write(graph: Graph, manifest: Manifest, format: str) -> bytes:
     return seal(WRITERS[format](graph, manifest.line()))

@@ -114,6 +114,7 @@ def _require_agreement(checked: Check, floor: float | None, scheme: Scheme, path
     if checked.agreement < floor:
         raise SvdcnnError(
             f"the export ({scheme.description}) agrees with PyTorch on {checked.agreement:.1%} of "
-            f"{checked.texts} {'made-up ' * checked.made_up}texts, below the floor of {floor:.1%}, so {path} was "
-            "not written: give more real text with --data, leave out --int8, or lower --min-agreement"
+            f"{checked.texts} {'made-up ' * checked.made_up}texts, below the floor of {floor:.1%}, "
+            f"so {path} was not written: give more real text with --data, leave out --int8, "
+            "or lower --min-agreement"
         )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svdcnn.export.calibrate import Ranges
-from svdcnn.export.graph import EMBEDDING, Conv, Graph, Layer, MaxPool, Quantization
+from svdcnn.export.graph import EMBEDDING, Add, Conv, Graph, Layer, Quantization
 from svdcnn.runtime.encoder import Floats
 
 
@@ -28,10 +28,16 @@ def quantize(graph: Graph, ranges: Ranges, *, paired: bool) -> Graph:
     trunk: list[Layer] = []
     for layer in graph.trunk:
         source = activations[layer.source]
-        activations[layer.name] = source if isinstance(layer, MaxPool) else _covering(ranges[layer.name])
         if isinstance(layer, Conv):
             tail = None if layer.tail is None else _round(layer.tail, source)
             layer = replace(_round_weights(layer, paired, source.scale), tail=tail)
+            assert layer.scales is not None
+            activations[layer.name] = _covering(ranges[layer.name], source.scale * float(layer.scales.max()))
+        elif isinstance(layer, Add):
+            coarsest = max(source.scale, activations[layer.shortcut].scale)
+            activations[layer.name] = _covering(ranges[layer.name], coarsest)
+        else:
+            activations[layer.name] = source
         trunk.append(layer)
     embedding = _round(graph.embedding, activations[EMBEDDING])
     dense = tuple(_round_weights(layer, paired) for layer in graph.dense)
@@ -44,14 +50,15 @@ def integer_bias(conv: Conv, source: Quantization) -> NDArray[np.int32]:
     return np.rint(steps).astype(np.int32)
 
 
-def _covering(values: Floats) -> Quantization:
+def _covering(values: Floats, incoming: float = 0.0) -> Quantization:
+    """XNNPACK refuses to rescale by 256 or more from the `incoming` scale, as a silent tensor would ask."""
     low, high = min(float(values.min()), 0.0), max(float(values.max()), 0.0)
-    scale = float(np.float32(max(high - low, 1e-6) / 255))
+    scale = float(np.float32(max(high - low, incoming * 2, 1e-6) / 255))
     return Quantization(scale, round(-low / scale) - 128)
 
 
 def _round(values: Floats, to: Quantization) -> NDArray[np.int8]:
-    return np.clip(np.rint(values / to.scale) + to.zero_point, -128, 127).astype(np.int8)
+    return np.asarray(np.clip(np.rint(values / to.scale) + to.zero_point, -128, 127), np.int8)
 
 
 def _round_weights(conv: Conv, paired: bool, input_scale: float | None = None) -> Conv:

@@ -50,27 +50,27 @@ def load_saved_model(folder: Path, manifest: Manifest) -> Callable[[str], Floats
     def logits(text: str) -> Floats:
         ids = encode(text)
         found = loaded.signatures["serving_default"](ids=pad(ids, manifest.window(len(ids))))
-        return np.asarray(found["logits"])[0]
+        return np.asarray(found["logits"][0], np.float32)
 
     return logits
 
 
 def _layer(tf: Any, layer: Layer, tensors: dict[str, Any]) -> Any:
     x = tensors[layer.source]
-    if isinstance(layer, Conv | MaxPool):
-        x = tf.pad(x, [[0, 0], [0, 0], [layer.padding] * 2, [0, 0]])
+    padding = "SAME" if isinstance(layer, Conv) and layer.padding else "VALID"
     match layer:
         case MaxPool():
+            x = tf.pad(x, [[0, 0], [0, 0], [layer.padding] * 2, [0, 0]])
             return tf.nn.max_pool2d(x, [1, layer.kernel], [1, layer.stride], "VALID")
         case Add():
             return tf.nn.relu(x + tensors[layer.shortcut])
         case Conv(depthwise=True):
             x = (
-                tf.nn.depthwise_conv2d(x, layer.weight.transpose(1, 0, 2)[None], [1] * 4, "VALID")
+                tf.nn.depthwise_conv2d(x, layer.weight.transpose(1, 0, 2)[None], [1] * 4, padding)
                 + layer.bias
             )
         case Conv():
-            x = tf.nn.conv2d(x, layer.weight.transpose(1, 2, 0)[None], 1, "VALID") + layer.bias
+            x = tf.nn.conv2d(x, layer.weight.transpose(1, 2, 0)[None], 1, padding) + layer.bias
         case GroupNorm():
             grouped = tf.reshape(x, [-1, layer.groups, len(layer.gain) // layer.groups])
             mean, variance = tf.nn.moments(grouped, [0, 2], keepdims=True)

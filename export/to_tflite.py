@@ -65,7 +65,7 @@ class _Writer:
 
     def scales(self, name: str) -> Scales | None:
         found = self.graph.activations.get(name)
-        return found and Scales(found.scale, found.zero_point)
+        return Scales(found.scale, found.zero_point) if found else None
 
     def frames(self, like: str, suffix: str = "", extra: int = 0) -> int:
         frames, channels = self.shapes[like]

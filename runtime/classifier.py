@@ -33,11 +33,16 @@ class Prediction:
         return cls(labels[order[0]], 1 / total, scores)
 
 
+def is_checkpoint(opening: bytes) -> bool:
+    """By a file's first ten bytes: torch.save's new or old format, or safetensors."""
+    return opening.startswith((b"PK\x03\x04", b"\x80\x02")) or opening[8:10] == b'{"'
+
+
 def read_model(path: Path) -> bytes:
     if (path / "saved_model.pb").is_file():
         raise SvdcnnError(f"{path} is a SavedModel, for TensorFlow to load: use a .tflite or .onnx export")
     content = read_bytes(path, ".tflite or .onnx model", MAX_BYTES)
-    if content.startswith((b"PK\x03\x04", b"\x80\x02")) or content[8:10] == b'{"':
+    if is_checkpoint(content):
         raise SvdcnnError(f"{path} looks like a checkpoint, not an exported model: run svdcnn-export on it")
     return content
 

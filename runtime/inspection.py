@@ -32,7 +32,7 @@ def inspect_model(path: str | os.PathLike[str]) -> Inspection:
     for name, size in constants.items():
         parts[_part(name)] += size
     parts["manifest"] = len(manifest.line())
-    parts["graph"] = len(content) - parts.total()
+    parts["graph"] += len(content) - parts.total()
     return Inspection(
         format, len(content), manifest, dict(Counter(ops).most_common()), dict(parts.most_common())
     )

@@ -111,6 +111,7 @@ def read_manifest(content: bytes) -> Manifest:
     # Unknown keys are passed over, so that a later release can add hints without a new version.
     known = {field.name: found[field.name] for field in fields(Manifest) if field.name in found}
     try:
-        return Manifest(**known | {"labels": tuple(known["labels"])})
+        known["labels"] = tuple(known["labels"])
+        return Manifest(**known)
     except (KeyError, TypeError) as error:
         raise damaged from error

@@ -19,6 +19,12 @@ from svdcnn.runtime.samples import made_up_texts
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
 LABELS = ("red", "green", "blue")
+NETWORKS = {
+    "svdcnn": ("svdcnn-9", {}),
+    "vdcnn-k-max": ("vdcnn-9", {}),
+    "vdcnn-bin-max": ("vdcnn-9", {"pooling": "bin-max"}),
+    "char-cnn": ("char-cnn", {}),
+}
 
 
 def shared(relative):
@@ -41,9 +47,12 @@ def small_checkpoint(name="svdcnn-9", *, seed=0, width=1 / 8, length=256, labels
         np.concatenate([pad(encode(text), length) for text in texts_for(model.config, 8)])
     )
     with torch.no_grad():
-        for parameter in model.parameters():
+        for key, parameter in model.named_parameters():
             if parameter.ndim == 1:
                 parameter += 0.2 * torch.randn_like(parameter)
+            # At full strength a deep random network is chaotic, and PyTorch's own rounding swamps the test.
+            if key.endswith(("pointwise2.norm.weight", "conv2.norm.weight")):
+                parameter *= min(1, 3 / len(model.config.blocks))
         for module in model.modules():
             if isinstance(module, torch.nn.BatchNorm1d):
                 module.momentum = 1.0

@@ -1,0 +1,127 @@
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from svdcnn.export import export_model
+from svdcnn.export.cli import main
+from svdcnn.runtime import Classifier, inspect_model
+
+from support import assert_one_line, run, small_checkpoint, texts_for
+
+
+@pytest.fixture(autouse=True)
+def checkpoint(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    checkpoint = small_checkpoint(length=128)
+    checkpoint.save("model.safetensors")
+    return checkpoint
+
+
+def write_data(checkpoint, count=60):
+    """Labelled with the model's own answers, in another letter case."""
+    classifier = Classifier.load(export_model("model.safetensors", "teacher.onnx").path)
+    texts = [text.strip() for text in texts_for(checkpoint.model.config, count + 1)[1:]]
+    rows = [json.dumps({"text": text, "label": classifier.predict(text).label.upper()}) for text in texts]
+    Path("data.jsonl").write_text("\n".join(rows))
+
+
+def test_the_first_command_needs_no_file_and_repeats_its_bytes():
+    contents = []
+    for threads in "12":
+        done = run(
+            "svdcnn-export", "--format", "tflite", "--int8", env=os.environ | {"OMP_NUM_THREADS": threads}
+        )
+        assert done.returncode == 0 and "XNNPACK" not in done.stderr
+        contents.append(Path("massive-svdcnn9-int8.tflite").read_bytes())
+    assert contents[0] == contents[1]
+    for words in ("checkpoint's ranges", "made-up texts", f"{len(contents[0]):,}", "1.17 MB", "agreement"):
+        assert words in done.stdout
+    classifier = Classifier(contents[0])
+    assert classifier.predict("set an alarm for seven tomorrow").label == "alarm_set"
+    assert "MASSIVE" in classifier.manifest.credit
+
+
+def test_json_reports_the_check(call, checkpoint):
+    write_data(checkpoint)
+    done = call(main, "model.safetensors", "--data", "data.jsonl", "-o", "m.ONNX", "--json")
+    found = json.loads(done.stdout)
+    assert (found["format"], found["bytes"]) == ("onnx", Path("m.ONNX").stat().st_size)
+    assert found["check"].pop("largest_error") < 1e-4
+    scores = {"agreement": 1, "accuracy": 1, "pytorch_accuracy": 1}
+    assert found["check"] == {"engine": "onnxruntime", "texts": 60, "made_up": False, **scores}
+
+
+def test_an_onnx_file_works_alone_in_an_empty_folder(tmp_path):
+    expected = Classifier.load(export_model("model.safetensors", format="onnx").path).predict("red")
+    (tmp_path / "empty").mkdir()
+    assert Classifier.load(shutil.move("model.onnx", tmp_path / "empty")).predict("red") == expected
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["empty", "model.safetensors"]
+
+
+def test_one_conv_op_a_layer_and_no_transpose():
+    ops = inspect_model(export_model("model.safetensors").path).ops
+    assert (ops["DEPTHWISE_CONV_2D"], ops["CONV_2D"]) == (
+        8,
+        1 + 8 + 3 + 1,
+    )  # stem, pointwise, shortcuts, head
+    assert "TRANSPOSE" not in ops
+
+
+def test_one_row_is_not_calibrated_on(call):
+    Path("one.csv").write_text("text,label\nthe red light,red\n")
+    done = call(main, "model.safetensors", "--int8", "--data", "one.csv")
+    assert "warning: too few texts to calibrate on: the data has 1" in done.stderr
+    assert Classifier.load("model-int8.tflite").manifest.precision == "int8-weights"
+
+
+def test_group_norm_stays_float_and_says_so(call):
+    small_checkpoint(norm="group", length=128).save("model.safetensors")
+    done = call(main, "model.safetensors", "--int8", "--window", 96, "-o", "m.tflite")
+    manifest = Classifier.load("m.tflite").manifest
+    assert "GroupNorm" in done.stderr and (manifest.precision, manifest.length) == ("float32", 128)
+
+
+def test_below_the_floor_the_old_file_is_kept(call, tmp_path):
+    Path("old.tflite").write_text("old")
+    before = sorted(tmp_path.iterdir())
+    done = call(main, "--int8", "--min-agreement", 1, "-o", "old.tflite")
+    assert_one_line(done, "below the floor of 100.0%", "old.tflite was not written")
+    assert (Path("old.tflite").read_text(), sorted(tmp_path.iterdir())) == ("old", before)
+
+
+def test_weights_that_overflow_are_refused(call, checkpoint):
+    checkpoint.model.stem.weight.data *= 1e37
+    checkpoint.save("model.safetensors")
+    assert_one_line(call(main, "model.safetensors"), "not finite")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["missing"], "cannot read missing"),
+        (["two.txt"], "not a checkpoint"),
+        (["model.safetensors", "--labels", "two.txt"], "3 classes, but 2 labels"),
+        (["-o", "no/such/folder/m.tflite"], "cannot write no/such/folder"),
+        (["-o", "two.txt/m.tflite"], "cannot write two.txt/m.tflite"),
+        (["model.safetensors", "-o", "model.safetensors"], "one of the inputs"),
+        (["--data", "two.txt", "-o", "two.txt"], "one of the inputs"),
+        (["--format", "onnx", "-o", "m.tflite"], "--format is onnx"),
+        (["--format", "coreml"], "must be one of tflite, onnx, saved-model"),
+        (["--format", "saved-model"], "pip install 'svdcnn[tensorflow]'"),
+        (["--format", "saved-model", "--int8"], "float only"),
+        (["--format", "saved-model", "-o", "."], "holds other files"),
+        (["--min-agreement", "98"], "fraction"),
+        (["--window", "many"], "--window"),
+        (["--int-8"], "--int8"),
+    ],
+)
+def test_a_mistake_is_one_line_and_changes_nothing(call, monkeypatch, tmp_path, arguments, cause):
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    Path("two.txt").write_text("yes\nno\n")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert_one_line(call(main, *arguments), cause)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -1,0 +1,99 @@
+"""What every architecture keeps to, in every format and precision."""
+
+from functools import cache
+
+import numpy as np
+import onnx
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+
+from svdcnn.models.predict import encoder_for, full_length_logits
+from svdcnn.runtime import Classifier
+from svdcnn.runtime.encoder import pad
+from svdcnn.runtime.engines import choose_engine
+
+from support import NETWORKS, assert_exact, exported, small_checkpoint, texts_for
+
+
+@cache
+def network(key, rounded):
+    name, fields = NETWORKS[key]
+    checkpoint = small_checkpoint(name, **fields)
+    config = checkpoint.model.config
+    if rounded and config.pooling == "k-max":
+        # Rounding swaps close values, and so their order, which random weights cannot forgive.
+        weight = checkpoint.model.head[0].weight.data.unflatten(1, (-1, config.bins))
+        weight[:] = weight[..., :1].clone() / 3
+    return checkpoint, texts_for(config, 31)
+
+
+def assert_close(found, expected, precision):
+    if precision == "float32":
+        assert_exact(found, expected)
+    else:  # the logits are about 1 wide, and a wrong graph is off by as much
+        assert np.abs(found - expected).mean() < 0.2
+
+
+@pytest.mark.parametrize("window", [None, 203])
+@pytest.mark.parametrize("precision", ["float32", "int8", "int8-weights"])
+@pytest.mark.parametrize("format", ["tflite", "onnx"])
+@pytest.mark.parametrize("key", NETWORKS)
+def test_contract(key, format, precision, window):
+    checkpoint, texts = network(key, precision != "float32")
+    content = exported(checkpoint, format, precision, window)
+    assert content == exported(checkpoint, format, precision, window)
+
+    classifier = Classifier(content)
+    manifest = classifier.manifest
+    assert (manifest.precision, manifest.labels) == (precision, checkpoint.model.config.labels)
+    assert (manifest.length, manifest.window(1) < manifest.length) == (window or 256, window is None)
+    expected = full_length_logits(checkpoint.model, texts, manifest.max_chars)
+    assert_close(np.stack([classifier.logits(text) for text in texts]), expected, precision)
+
+    session, encode = choose_engine(format).open(content), encoder_for(checkpoint.model, manifest.max_chars)
+    assert_close(
+        np.stack([session(pad(encode(text), manifest.length)) for text in texts]), expected, precision
+    )
+
+    if format == "onnx":
+        model = onnx.load_model_from_string(content)
+        onnx.checker.check_model(model, full_check=True)
+        assert {node.domain for node in model.graph.node} == {""}
+        ends = [end.type.tensor_type.elem_type for end in (*model.graph.input, *model.graph.output)]
+        assert ends == [onnx.TensorProto.INT32, onnx.TensorProto.FLOAT]
+        return
+    interpreter = Interpreter(model_content=content)
+    interpreter.allocate_tensors()
+    ends = (*interpreter.get_input_details(), *interpreter.get_output_details())
+    assert [(end["dtype"], list(end["shape"])) for end in ends] == [
+        (np.int32, [1, manifest.length]),
+        (np.float32, [1, 3]),
+    ]
+    assert_trunk_is_one_partition(interpreter)
+    if window:
+        assert all(-1 not in tensor["shape_signature"] for tensor in interpreter.get_tensor_details())
+
+
+def assert_trunk_is_one_partition(interpreter):
+    """Some XNNPACK node takes the embedded text, and hands on no tensor of the trunk but its last."""
+    names = {tensor["index"]: tensor["name"] for tensor in interpreter.get_tensor_details()}
+    nodes = [op for op in interpreter._get_ops_details() if op["op_name"] == "DELEGATE"]
+    (trunk,) = [op for op in nodes if "embedding" in map(names.get, op["inputs"])]
+    last = [name for name in names.values() if name.count(".") == 2 and name.startswith(("stages", "convs"))][
+        -1
+    ]
+    assert all(
+        names[end] == last or names[end].startswith(("head", "logits", "window")) for end in trunk["outputs"]
+    )
+
+
+@pytest.mark.parametrize("format", ["tflite", "onnx"])
+@pytest.mark.parametrize("name", ["svdcnn-9", "vdcnn-9"])
+def test_group_norm_runs_at_full_length(name, format):
+    checkpoint = small_checkpoint(name, norm="group", group_size=4, length=100)
+    texts = texts_for(checkpoint.model.config, 10)
+    classifier = Classifier(exported(checkpoint, format))
+    assert classifier.manifest.step == 0
+    assert_exact(
+        np.stack([classifier.logits(text) for text in texts]), full_length_logits(checkpoint.model, texts)
+    )

@@ -1,0 +1,79 @@
+"""Checkpoints that another implementation trained, on their public test sets."""
+
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+
+from svdcnn.corpus import Corpus, read_labels
+from svdcnn.export.convert import convert
+from svdcnn.export.lower import lower
+from svdcnn.export.scheme import choose_scheme
+from svdcnn.export.texts import choose_texts
+from svdcnn.models import Checkpoint
+from svdcnn.models.predict import full_length_logits
+from svdcnn.runtime import Classifier
+
+from support import assert_exact, exported, shared
+
+LABELS = {"ag_news": "data/ag_news/classes.txt", "massive": "checkpoints/massive-svdcnn9.labels"}
+FLOAT_ACCURACY = {"ag_news": 89.30, "massive": 81.30}
+ALLOWED_LOSS = {"ag_news": 0.3, "massive": 0.5}
+
+
+@cache
+def trained(name):
+    return Checkpoint.load(shared(f"checkpoints/{name}-svdcnn9"), labels=read_labels(shared(LABELS[name])))
+
+
+def points_lost(name, content):
+    rows = list(Corpus(shared(f"data/{name}/test.csv")))
+    found = Classifier(content).predict_many(row.text for row in rows)
+    return FLOAT_ACCURACY[name] - 100 * np.mean(
+        [a.label == b.label for a, b in zip(found, rows, strict=True)]
+    )
+
+
+@pytest.mark.parametrize("name", LABELS)
+def test_the_recorded_logits(name):
+    lines = shared(f"checkpoints/{name}-svdcnn9.logits.jsonl").read_text(encoding="utf-8").splitlines()
+    texts, expected = zip(*((row["text"], row["logits"]) for row in map(json.loads, lines)), strict=True)
+    assert_exact(full_length_logits(trained(name).model, texts), np.array(expected))
+    for format in ("tflite", "onnx"):
+        classifier = Classifier(exported(trained(name), format))
+        assert_exact(np.stack([classifier.logits(text) for text in texts]), np.array(expected))
+
+
+@pytest.mark.parametrize("calibrated", [True, False])
+@pytest.mark.parametrize("name", LABELS)
+def test_int8_keeps_the_accuracy(name, calibrated):
+    checkpoint = trained(name)
+    data = Corpus(shared(f"data/{name}/train.csv")) if calibrated else None
+    scheme = choose_scheme(
+        checkpoint, lower(checkpoint.model), choose_texts(checkpoint.model.config, data).calibration
+    )
+    for format in ("tflite", "onnx"):
+        content = convert(checkpoint, scheme.graph, format, int8=True, ranges=scheme.ranges)
+        assert points_lost(name, content) <= ALLOWED_LOSS[name]
+
+
+def test_a_file_sorted_by_label_calibrates_every_label(tmp_path):
+    rows = sorted(Corpus(shared("data/massive/train.csv")), key=lambda row: row.label)
+    (tmp_path / "sorted.jsonl").write_text(
+        "\n".join(json.dumps({"text": row.text, "label": row.label}) for row in rows)
+    )
+    checkpoint = trained("massive")
+    texts = choose_texts(checkpoint.model.config, Corpus(tmp_path / "sorted.jsonl")).calibration
+    assert len({row.label for row in rows if row.text in texts}) >= 58
+    scheme = choose_scheme(checkpoint, lower(checkpoint.model), texts)
+    content = convert(checkpoint, scheme.graph, "tflite", int8=True, ranges=scheme.ranges)
+    assert points_lost("massive", content) <= ALLOWED_LOSS["massive"]
+
+
+def test_the_built_in_model_s_own_ranges():
+    checkpoint = Checkpoint.load()
+    scheme = choose_scheme(checkpoint, lower(checkpoint.model), [])
+    for format in ("tflite", "onnx"):
+        content = convert(checkpoint, scheme.graph, format, int8=True, ranges=scheme.ranges)
+        assert points_lost("massive", content) <= ALLOWED_LOSS["massive"]

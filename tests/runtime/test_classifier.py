@@ -1,0 +1,87 @@
+import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from svdcnn.base import SvdcnnError
+from svdcnn.runtime import Classifier, Prediction, inspect_model
+from svdcnn.runtime.manifest import seal
+from svdcnn.runtime.samples import made_up_texts
+
+from support import LABELS, small_checkpoint
+
+TEXTS = made_up_texts(random.Random(0).choices(range(400), k=200), "abcdefghijklmnopqrstuvwxyz", LABELS)
+
+
+def test_scores_are_the_softmax_with_the_best_first():
+    found = Prediction.of(np.log(np.float32([1, 6, 1, 2])) + 200, ("a", "b", "c", "d"))
+    assert list(found.scores) == ["b", "d", "a", "c"]
+    assert list(found.scores.values()) == pytest.approx([0.6, 0.2, 0.1, 0.1], abs=1e-4)
+    assert (found.label, found.score) == ("b", found.scores["b"])
+
+
+def test_a_text_gets_the_same_scores_alone_in_a_batch_and_across_threads(model):
+    alone = [Classifier.load(model).predict(text) for text in TEXTS[:10]]
+    classifier = Classifier.load(model)
+    batch = classifier.predict_many(iter(TEXTS))
+    assert batch[:10] == alone and len({each.label for each in batch}) > 1
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(classifier.predict, TEXTS * 3)) == batch * 3
+    assert classifier.predict_many([]) == []
+
+
+def test_a_long_text_is_cut_to_length(model):
+    classifier = Classifier.load(model)
+    text = " ".join(TEXTS) * 6
+    assert (
+        classifier.predict(text[:200_000])
+        == classifier.predict(text[:1025])
+        == classifier.predict(text[:1024])
+    )
+    assert classifier.predict(text[:1000]) != classifier.predict(text[:1024])
+
+
+def test_one_text_and_many_are_not_confused(model):
+    classifier = Classifier.load(model)
+    with pytest.raises(TypeError, match="predict_many"):
+        classifier.predict(["a", "b"])
+    with pytest.raises(TypeError, match="predict takes one"):
+        classifier.predict_many("ab")
+
+
+def test_a_cut_or_changed_file_never_reaches_the_engine(model, tmp_path):
+    whole, generator = model.read_bytes(), random.Random(0)
+    manifest = whole.rfind(b'{"format"')
+    for place in (*generator.sample(range(len(whole)), 30), *range(manifest, manifest + 70)):
+        flipped = whole[:place] + bytes([whole[place] ^ 1 << generator.randrange(8)]) + whole[place + 1 :]
+        for content in (whole[:place], flipped):
+            (tmp_path / "bad").write_bytes(content)
+            for load in (Classifier.load, inspect_model):
+                with pytest.raises(SvdcnnError, match="damaged|cut short|empty|newer"):
+                    load(tmp_path / "bad")
+
+
+def test_a_newer_file_asks_for_an_upgrade(model):
+    with pytest.raises(SvdcnnError, match="format 2 is newer.*upgrade"):
+        Classifier(seal(model.read_bytes().replace(b'"version":1', b'"version":2')))
+
+
+def test_an_unknown_key_is_passed_over(model):
+    assert Classifier(seal(model.read_bytes().replace(b'"credit":', b'"future":'))).labels == LABELS
+
+
+def test_a_checkpoint_is_told_from_a_model(tmp_path):
+    small_checkpoint().save(tmp_path / "checkpoint")
+    with pytest.raises(SvdcnnError, match="run svdcnn-export"):
+        Classifier.load(tmp_path / "checkpoint")
+
+
+def test_an_engine_that_is_absent_or_wrong_is_named(model, monkeypatch):
+    with pytest.raises(SvdcnnError, match="is not an engine for"):
+        Classifier.load(model, engine="onnxruntime" if model.suffix == ".tflite" else "litert")
+    for module in ("onnxruntime", "ai_edge_litert.interpreter"):
+        monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(SvdcnnError, match="pip install (onnxruntime|ai-edge-litert)"):
+        Classifier.load(model)

@@ -1,0 +1,88 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from svdcnn.runtime import Classifier
+from svdcnn.runtime.cli import inspect_main, predict_main
+
+from support import assert_one_line, exported, run, small_checkpoint
+
+
+def answers(done):
+    assert done.returncode == 0, done.stderr
+    return [(row["label"], row["score"]) for row in map(json.loads, done.stdout.splitlines())]
+
+
+def test_arguments_stdin_and_a_file_give_the_same_answers(call, model, tmp_path):
+    texts = ["the red light", "Ünïcode, 你好", "NA", "green " * 40_000]
+    expected = [(each.label, each.score) for each in Classifier.load(model).predict_many(texts)]
+    (tmp_path / "texts.csv").write_text("text\n" + "".join(f'"{text}"\n' for text in texts), "utf-16")
+    assert answers(call(predict_main, model, *texts, "--json")) == expected
+    assert (
+        answers(call(predict_main, model, "--json", stdin="\r\n".join(texts).encode("utf-8-sig"))) == expected
+    )
+    assert answers(call(predict_main, model, "--json", "--data", tmp_path / "texts.csv")) == expected
+
+
+def test_each_line_of_stdin_gets_one_line(call, model):
+    assert len(answers(call(predict_main, model, "--json", stdin=b"a\n\n" + b"b" * 2_500_000 + b"\nc"))) == 4
+
+
+def test_top(call, model):
+    found = json.loads(call(predict_main, model, "red", "--top", 9, "--json").stdout)
+    assert [(each["label"], each["score"]) for each in found["top"]] == [
+        *Classifier.load(model).predict("red").scores.items()
+    ]
+
+
+def test_stdin_is_answered_line_by_line_and_a_closed_pipe_is_quiet(model):
+    command = [Path(sys.executable).with_name("svdcnn-predict"), model]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, bufsize=0, **pipes) as process:
+        process.stdin.write(b"first\n")
+        assert process.stdout.readline().endswith(b"\tfirst\n")
+        process.stdout.close()
+        process.stdin.write(b"second\n")
+        process.stdin.close()
+        assert process.stderr.read() == b""
+
+
+def test_text_and_labels_cannot_drive_the_terminal(call, tmp_path):
+    path = tmp_path / "[red]m.tflite"
+    path.write_bytes(exported(small_checkpoint(labels=("\x1b[2J", "[/b]\n")), "tflite"))
+    shown = call(predict_main, path, "a\x07\n\u202eb", "--top", 2).stdout
+    assert shown.endswith("\ta\\x07\\n\\u202eb\n") and shown.count("\n") == 1
+    for output in (shown, call(inspect_main, path).stdout):
+        assert "\x1b" not in output and "\\x1b[2J" in output and "[/b]\\n" in output
+
+
+def test_inspect_accounts_for_every_byte(call, model):
+    found = json.loads(call(inspect_main, model, "--json").stdout)
+    parts = found["parts"]
+    assert sum(parts.values()) == found["bytes"] == model.stat().st_size and min(parts.values()) > 0
+    # Stage 4's int8 weights, 32 → 64 channels, and its int32 biases.
+    assert parts["stage 4"] == 3 * (32 + 64) + 2 * 32 * 64 + 64 * 64 + 4 * (32 + 4 * 64)
+    assert found["manifest"]["precision"] == "int8"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "cause"),
+    [
+        (["a", "--data", "b"], b"", "not both"),
+        (["--data", "missing.csv"], b"", "cannot read missing.csv"),
+        (["--text", "wake me"], b"", "name columns"),
+        (["--top", "0"], b"", "--top"),
+        ([], b"caf\xe9\n", "--encoding"),
+        (["--encoding", "morse"], b"a", "not a text encoding"),
+    ],
+)
+def test_a_mistake_is_one_line(call, model, arguments, stdin, cause):
+    assert_one_line(call(predict_main, model, *arguments, stdin=stdin), cause)
+
+
+def test_a_damaged_model_is_one_line_from_the_real_command(model, tmp_path):
+    (tmp_path / "cut").write_bytes(model.read_bytes()[:-9])
+    assert_one_line(run("svdcnn-predict", tmp_path / "cut", "hello"), "cut")

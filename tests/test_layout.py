@@ -1,0 +1,42 @@
+import ast
+import os
+import tomllib
+
+import pytest
+
+from support import FIXTURES, ROOT, run
+
+LEVELS = {"base": 0, "corpus": 1, "report": 1, "runtime": 2, "models": 3, "export": 4, "benchmarks": 5}
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+
+
+@pytest.mark.parametrize("folder", LEVELS)
+def test_dependencies_run_one_way(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("svdcnn."):
+                used = node.module.split(".")[1]
+                assert used == folder or LEVELS[used] < LEVELS[folder], f"{path} imports {node.module}"
+
+
+def test_every_package_goes_in_the_wheel():
+    found = {
+        path.parent.relative_to(ROOT).parts for folder in LEVELS for path in (ROOT / folder).rglob("*.py")
+    }
+    assert {".".join(("svdcnn", *parts)) for parts in found} == set(PROJECT["tool"]["setuptools"]["packages"])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        *([command, "--help"] for command in PROJECT["project"]["scripts"]),
+        ["svdcnn-predict", FIXTURES / "model-v1.tflite", "hello"],
+        ["svdcnn-predict", FIXTURES / "model-v1.onnx", "hello"],
+        ["svdcnn-inspect", FIXTURES / "model-v1.tflite"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_help_and_the_runtime_do_not_import_torch(arguments):
+    done = run(*arguments, env=os.environ | {"PYTHONVERBOSE": "1"})
+    assert done.returncode == 0 and done.stdout
+    assert "import 'typer'" in done.stderr and "import 'torch'" not in done.stderr
