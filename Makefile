@@ -32,8 +32,8 @@ $(INSTALLED): pyproject.toml constraints.txt
 # As on a board: the runtime alone, with no torch.
 build/tflite-runtime/.installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q tflite-runtime==2.14.0 'numpy<2' typer rich chardet pydantic
 	$(@D)/bin/pip install -q --no-deps -e .
-	$(@D)/bin/pip install -q tflite-runtime==2.14.0 'numpy<2' typer rich chardet
 	touch $@
 
 build/tensorflow/.installed: pyproject.toml constraints.txt

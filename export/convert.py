@@ -40,7 +40,9 @@ def prepare(
     elif local:
         # In ONNX Runtime the tails' copies break up its blocked layout. Beside int8 weights they stay float,
         # and would add 5% to the file.
-        graph = windows.with_windows(graph, tails=tails and format == "tflite" and precision != "int8-weights")
+        graph = windows.with_windows(
+            graph, tails=tails and format == "tflite" and precision != "int8-weights"
+        )
 
     if int8:
         paired = format == "onnx"

@@ -59,12 +59,12 @@ def test_a_cut_or_changed_file_never_reaches_the_engine(model, tmp_path):
         for content in (whole[:place], flipped):
             (tmp_path / "bad").write_bytes(content)
             for load in (Classifier.load, inspect_model):
-                with pytest.raises(SvdcnnError, match="damaged|cut short|empty|newer"):
+                with pytest.raises(SvdcnnError, match=r"damaged|cut short|empty|newer"):
                     load(tmp_path / "bad")
 
 
 def test_a_newer_file_asks_for_an_upgrade(model):
-    with pytest.raises(SvdcnnError, match="format 2 is newer.*upgrade"):
+    with pytest.raises(SvdcnnError, match=r"format 2 is newer.*upgrade"):
         Classifier(seal(model.read_bytes().replace(b'"version":1', b'"version":2')))
 
 
@@ -83,5 +83,5 @@ def test_an_engine_that_is_absent_or_wrong_is_named(model, monkeypatch):
         Classifier.load(model, engine="onnxruntime" if model.suffix == ".tflite" else "litert")
     for module in ("onnxruntime", "ai_edge_litert.interpreter"):
         monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(SvdcnnError, match="pip install (onnxruntime|ai-edge-litert)"):
+    with pytest.raises(SvdcnnError, match=r"pip install (onnxruntime|ai-edge-litert)"):
         Classifier.load(model)

@@ -1,0 +1,171 @@
+"""The function behind svdcnn-bench."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from svdcnn.base.errors import SvdcnnError, os_errors, require_int
+from svdcnn.base.terminal import Progress, no_progress
+from svdcnn.benchmarks.contenders import Subject, exported_subject
+from svdcnn.benchmarks.machine import this_machine
+from svdcnn.benchmarks.measure import measure
+from svdcnn.benchmarks.on_phone import measure_on_phone
+from svdcnn.benchmarks.result import BenchResult, Model, Settings
+from svdcnn.benchmarks.workload import MAX_ROWS, Workload
+from svdcnn.corpus import Corpus
+from svdcnn.runtime.classifier import is_checkpoint
+from svdcnn.runtime.engines import choose_engine
+from svdcnn.runtime.samples import sample_rows
+
+if TYPE_CHECKING:
+    from svdcnn.benchmarks.pytorch import Cuda
+
+PAPER_MODELS = ("svdcnn-9", "svdcnn-17", "svdcnn-29", "vdcnn-9", "vdcnn-17", "vdcnn-29", "char-cnn")
+DEVICES = ("cpu", "cuda", "android")
+RUNS, MAX_RUNS = 1000, 1_000_000
+MAX_MODELS = 64
+_SECONDS = 100  # of timing, where the runs were not given
+_CALIBRATION = 512
+
+
+def run_benchmark(
+    models: Sequence[str | os.PathLike[str]] = (),
+    *,
+    device: str = "cpu",
+    data: str | os.PathLike[str] | Corpus | None = None,
+    labels: Sequence[str] | None = None,
+    runs: int | None = None,
+    threads: int = 1,
+    engine: str | None = None,
+    serial: str | None = None,
+    progress: Progress = no_progress,
+) -> BenchResult:
+    """`models` are exported files, checkpoints or names such as vdcnn-9; by default, the paper's seven.
+
+    `runs` is kept to exactly. Without it there are 1,000, and fewer for whatever is slow.
+    """
+    device, sources = device.lower(), [os.fspath(each) for each in models] or [*PAPER_MODELS]
+    if device not in DEVICES:
+        raise SvdcnnError(f"--device must be one of {', '.join(DEVICES)}, not {device!r}")
+    if serial and device != "android":
+        raise SvdcnnError("--serial names a phone, so it needs --device android")
+    require_int("--runs", RUNS if runs is None else runs, 1, MAX_RUNS)
+    require_int("--threads", threads, 1, 256)
+    require_int("the number of models", len(sources), 1, MAX_MODELS)
+    choose_engine("tflite", engine)
+    kinds = [_kind(source) for source in sources]
+    gpu, phone = _find_gpu() if device == "cuda" else None, None
+    if gpu and "exported" in kinds:
+        exported = sources[kinds.index("exported")]
+        raise SvdcnnError(f"--device cuda runs PyTorch, so it needs checkpoints, and {exported} is not one")
+    if device == "android":
+        from svdcnn.benchmarks.android import find_phone
+
+        phone = find_phone(serial)
+
+    corpus = data if data is None or isinstance(data, Corpus) else Corpus(data)
+    rows = sample_rows(corpus, MAX_ROWS) if corpus else []
+    texts = [row.text for row in rows]
+    notes = [*corpus.notes] if corpus else ["the texts are made up: give real ones with --data"]
+    if len(rows) == MAX_ROWS:
+        notes.append(f"scores are on a sample of {MAX_ROWS:,} rows")
+
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="svdcnn-bench-")))
+
+        def prepare(number: int, source: str) -> Subject:
+            if kinds[number] == "exported":
+                return exported_subject(Path(source), engine, threads)
+            # Only now is torch imported, so that exported files can be timed on a board that has none.
+            from svdcnn.benchmarks.networks import Plan, network_subject, untrained
+            from svdcnn.models.checkpoint import Checkpoint
+            from svdcnn.models.predict import torch_threads
+
+            stack.enter_context(torch_threads(threads))
+            formats = ("tflite",) if phone else ("tflite", "onnx")
+            calibration = [*dict.fromkeys(texts)][:_CALIBRATION]
+            plan = Plan(folder / str(number), formats, calibration, engine, threads, gpu)
+            if kinds[number] == "name":
+                return network_subject(untrained(source.lower()), None, plan)
+            return network_subject(Checkpoint.load(source, labels=labels), Path(source), plan)
+
+        subjects, failures = [], []
+        for number, source in enumerate(sources):
+            progress("exporting", number, len(sources))
+            try:
+                subjects.append(prepare(number, source))
+            except SvdcnnError as error:
+                failures.append(str(error))
+        if not subjects:
+            raise SvdcnnError(failures[0])
+
+        workload = Workload(texts, rows, corpus.path) if corpus else Workload.made_up(subjects)
+        wanted = runs or RUNS
+        if phone:
+            machine, measured, more = measure_on_phone(phone, subjects, workload, wanted, threads, progress)
+            notes += more
+        else:
+            machine, seconds = this_machine(gpu.name if gpu else None), None if runs else _SECONDS
+            measured = measure(
+                subjects, workload, runs=wanted, threads=threads, seconds=seconds, progress=progress
+            )
+
+    notes += [note for subject in subjects for note in subject.notes]
+    notes += [*_remarks(measured, wanted), *(f"failed: {failure}" for failure in failures)]
+    settings = Settings(
+        device=device,
+        runs=wanted,
+        threads=threads,
+        data=str(corpus.path) if corpus else None,
+        texts=len(workload.texts),
+        mean_characters=fmean(map(len, workload.texts)),
+    )
+    return BenchResult(
+        machine=machine, settings=settings, models=tuple(measured), notes=tuple(dict.fromkeys(notes))
+    )
+
+
+def _kind(source: str) -> str:
+    path = Path(source)
+    with os_errors("read", path):
+        if source.lower() in (*PAPER_MODELS, "svdcnn-49", "vdcnn-49") and not path.is_file():
+            return "name"
+        path.stat()
+        if not path.is_file():
+            return "exported"  # whose reader says what is wrong with it
+        with path.open("rb") as file:
+            return "checkpoint" if is_checkpoint(file.read(10)) else "exported"
+
+
+def _find_gpu() -> "Cuda":
+    from svdcnn.benchmarks import pytorch
+
+    return pytorch.Cuda()
+
+
+def _remarks(models: Sequence[Model], runs: int) -> Iterator[str]:
+    """What a reader of the tables could miss."""
+    fewest = {}
+    for model in models:
+        counts = [timing.runs for case in model.cases for timing in (case.full, case.texts) if timing]
+        if min(counts, default=runs) < runs:
+            fewest[model.source or model.name] = min(counts)
+    if fewest:
+        listed = ", ".join(f"{name} {count:,}" for name, count in fewest.items())
+        yield f"to save time, slow cases had fewer than {runs:,} runs, at the fewest: {listed}"
+
+    timed = [(model, case, case.texts.median_ms) for model in models for case in model.cases if case.texts]
+    floats = {
+        (model.name, model.parameters, case.engine): ms
+        for model, case, ms in timed
+        if case.precision == "float32"
+    }
+    for model, case, ms in timed:
+        float_ms = floats.get((model.name, model.parameters, case.engine), ms)
+        if case.precision != "float32" and ms > 1.05 * float_ms:
+            name, ratio = model.source or model.name, ms / float_ms
+            yield f"int8 is slower than float for {name} on {case.engine}: it takes {ratio:.1f}× as long"

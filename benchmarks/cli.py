@@ -1,0 +1,105 @@
+"""svdcnn-bench."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from svdcnn.base import options
+from svdcnn.base.command import run
+from svdcnn.base.errors import SvdcnnError
+from svdcnn.base.files import refuse_overwriting, staged
+from svdcnn.base.terminal import note, progress_bar
+from svdcnn.corpus import Corpus, read_labels
+from svdcnn.report.table import print_table
+
+
+def bench(
+    models: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="MODEL_OR_CHECKPOINT...",
+            help="Files, or names such as vdcnn-9. Leave out for the paper's seven networks.",
+            show_default=False,
+        ),
+    ] = None,
+    device: Annotated[str, Option("--device", metavar="DEVICE", help="cpu, cuda or android.")] = "cpu",
+    data: Annotated[
+        Path | None, Option(metavar="FILE", help="Texts to time on, and labels to score by.")
+    ] = None,
+    runs: Annotated[
+        int | None, Option(metavar="N", help="Predictions to time. [default: 1,000, or fewer where slow]")
+    ] = None,
+    report: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Write an .html page, .md tables or the .json result. May be repeated."),
+    ] = None,
+    compare: Annotated[
+        Path | None, Option(metavar="FILE", help="Show the change from this .json result.")
+    ] = None,
+    threads: options.Threads = 1,
+    engine: Annotated[
+        str | None, Option(metavar="NAME", help="For .tflite files: litert, tflite-runtime or tensorflow.")
+    ] = None,
+    serial: Annotated[
+        str | None, Option(metavar="ID", help="Which phone, as `adb devices` lists it.")
+    ] = None,
+    labels: options.LabelsFile = None,
+    text: options.TextColumn = None,
+    label: options.LabelColumn = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> int:
+    """Measure size, latency and accuracy. Exits with 1 if any case failed."""
+    from svdcnn.benchmarks import views
+    from svdcnn.benchmarks.bench import run_benchmark
+    from svdcnn.benchmarks.storage import dump_result, load_result
+
+    earlier = load_result(compare) if compare else None
+    corpus = Corpus(data, text=text, label=label, encoding=encoding) if data else None
+    forms = {
+        ".html": lambda result: views.html_page(result, earlier),
+        ".md": lambda result: views.markdown(result, earlier),
+        ".json": dump_result,
+    }
+    with ExitStack() as stack:
+        scratches = []
+        for path in report or ():  # opened first, so that a wrong path does not cost a whole run
+            if path.suffix.lower() not in forms:
+                raise SvdcnnError(f"--report {path} must end in {', '.join(forms)}")
+            refuse_overwriting(path, [*(models or ()), data, labels])
+            scratches.append((stack.enter_context(staged(path)), forms[path.suffix.lower()]))
+        with progress_bar() as progress:
+            result = run_benchmark(
+                models or (),
+                device=device,
+                data=corpus,
+                labels=read_labels(labels) if labels else None,
+                runs=runs,
+                threads=threads,
+                engine=engine,
+                serial=serial,
+                progress=progress,
+            )
+        for scratch, form in scratches:
+            scratch.write_text(form(result), encoding="utf-8", errors="backslashreplace")
+
+    if as_json:
+        print(dump_result(result).rstrip())
+    else:
+        for table in views.tables(result, earlier):
+            print_table(table)
+    failures = [each.removeprefix("failed: ") for each in result.notes if each.startswith("failed: ")]
+    for model in result.models:
+        name = model.source or model.name
+        failures += [
+            f"{name} on {case.engine}, {case.precision}: {case.error}" for case in model.cases if case.error
+        ]
+    for failure in failures:
+        note(failure, "error")
+    return 1 if failures else 0
+
+
+def main() -> None:
+    run(bench)

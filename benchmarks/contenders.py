@@ -1,0 +1,58 @@
+"""The things that a benchmark compares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from svdcnn.base.errors import about
+from svdcnn.base.sizes import storage_mb
+from svdcnn.benchmarks.result import Case, Model
+from svdcnn.runtime.classifier import Classifier, Prediction, read_model
+from svdcnn.runtime.engines import choose_engine, format_of
+from svdcnn.runtime.manifest import read_manifest
+
+Predict = Callable[[str], Prediction]
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One model on one engine. `open` does the work that can fail."""
+
+    case: Case
+    open: Callable[[], Predict]
+    file: Path | None = None  # what `footprint` loads, or a phone is sent
+    wait: Callable[[], None] | None = None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One model, and every way to run it."""
+
+    model: Model
+    labels: tuple[str, ...]
+    alphabet: str
+    length: int
+    contenders: list[Contender] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def file_contender(path: Path, engine: str | None, threads: int) -> Contender:
+    """`engine` is for a .tflite file."""
+    content = read_model(path)
+    format = format_of(content)
+    name = choose_engine(format, engine if format == "tflite" else None).name
+    case = Case(engine=name, precision=read_manifest(content).precision, bytes=len(content))
+    return Contender(case, lambda: Classifier.load(path, engine=name, threads=threads).predict, path)
+
+
+def exported_subject(path: Path, engine: str | None, threads: int) -> Subject:
+    content = read_model(path)
+    with about(path):
+        manifest = read_manifest(content)
+    count = manifest.parameters
+    model = Model(
+        name=manifest.name, source=str(path), trained=True, parameters=count, storage_mb=storage_mb(count)
+    )
+    return Subject(
+        model, manifest.labels, manifest.alphabet, manifest.max_chars, [file_contender(path, engine, threads)]
+    )

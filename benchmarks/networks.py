@@ -1,0 +1,105 @@
+"""A checkpoint, or one of the paper's networks, as a subject: in PyTorch and in every export."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import torch
+
+from svdcnn.base.errors import first_line
+from svdcnn.base.sizes import storage_mb
+from svdcnn.benchmarks.contenders import Contender, Predict, Subject, file_contender
+from svdcnn.benchmarks.pytorch import Cuda, gpu_contenders, predictor
+from svdcnn.benchmarks.result import Case, Model
+from svdcnn.export.convert import convert
+from svdcnn.export.lower import lower
+from svdcnn.export.scheme import FEWEST_TO_CALIBRATE, Scheme, choose_scheme
+from svdcnn.export.windows import is_local
+from svdcnn.models import Checkpoint, Config, build
+from svdcnn.models.network import count_parameters
+from svdcnn.runtime.engines import choose_engine
+from svdcnn.runtime.samples import made_up_texts
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How every network in a run is to be prepared."""
+
+    folder: Path  # for its files
+    formats: Sequence[str]
+    calibration: Sequence[str]
+    engine: str | None
+    threads: int
+    gpu: Cuda | None
+
+
+def untrained(name: str) -> Checkpoint:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        return Checkpoint(build(Config.preset(name, labels=("1", "2", "3", "4"))).eval())
+
+
+def network_subject(checkpoint: Checkpoint, source: Path | None, plan: Plan) -> Subject:
+    network, config = checkpoint.model, checkpoint.model.config
+    count, dense = count_parameters(network), count_parameters(network.head)
+    model = Model(
+        name=config.name,
+        source=str(source) if source else None,
+        trained=source is not None and not _has_seen_no_text(network),
+        parameters=count,
+        conv_parameters=count - dense,
+        dense_parameters=dense,
+        storage_mb=storage_mb(count),
+    )
+    subject = Subject(model, config.labels, config.alphabet, config.length)
+    made_up = made_up_texts(
+        range(config.length // 8, config.length // 8 + FEWEST_TO_CALIBRATE), config.alphabet
+    )
+    plan.folder.mkdir()
+    if source is None:
+        checkpoint.save(saved := plan.folder / "checkpoint")
+    eager = Case(engine="pytorch", precision="float32")
+    subject.contenders.append(Contender(eager, lambda: predictor(network, network), source or saved))
+    if plan.gpu:
+        subject.contenders.extend(gpu_contenders(network, plan.gpu, made_up))
+
+    graph = lower(network)
+
+    @cache
+    def scheme(int8: bool) -> Scheme:
+        if not int8:
+            return Scheme(graph, None, "float")
+        # Its own ranges come first here, since the data is also what it is scored on.
+        texts = made_up if source is None else () if checkpoint.ranges else plan.calibration
+        chosen = choose_scheme(checkpoint, graph, texts)
+        if source:
+            subject.notes.append(f"{source} in int8: {chosen.description}")
+        return chosen
+
+    if not is_local(graph):
+        subject.notes.append(f"{source} has GroupNorm, so it runs in float, at full length")
+    for format in plan.formats:
+        for int8 in (False, True) if is_local(graph) else (False,):
+            path = plan.folder / f"{config.name}{'-int8' * int8}.{format}"
+            try:
+                chosen = scheme(int8)
+                path.write_bytes(convert(checkpoint, chosen.graph, format, int8=int8, ranges=chosen.ranges))
+                subject.contenders.append(file_contender(path, plan.engine, plan.threads))
+            except Exception as error:  # it is shown as a failed case, and the rest go on
+                case = Case(
+                    engine=choose_engine(format).name,
+                    precision="int8" if int8 else "float32",
+                    error=first_line(error),
+                )
+                subject.contenders.append(Contender(case, partial(_fail, error)))
+    return subject
+
+
+def _has_seen_no_text(network: torch.nn.Module) -> bool:
+    variances = [tensor for name, tensor in network.named_buffers() if name.endswith(".running_var")]
+    return bool(variances) and all(bool((variance == 1).all()) for variance in variances)
+
+
+def _fail(error: Exception) -> Predict:
+    raise error

@@ -1,0 +1,45 @@
+"""How much arithmetic a graph does, and how much this processor can do."""
+
+from functools import partial
+
+import numpy as np
+
+from svdcnn.benchmarks.timing import Job
+from svdcnn.export.calibrate import measure_ranges
+from svdcnn.export.convert import WRITERS
+from svdcnn.export.graph import EMBEDDING, Average, Conv, Graph
+from svdcnn.export.quantize import quantize
+from svdcnn.runtime.engines import choose_engine
+
+_FRAMES, _CHANNELS, _LAYERS = 384, 512, 8
+
+
+def multiply_adds(graph: Graph, window: int | None = None) -> int:
+    shapes = graph.shapes(window)
+    trunk = sum(layer.weight.size * shapes[layer.name][0] for layer in graph.trunk if isinstance(layer, Conv))
+    return trunk + sum(layer.weight.size for layer in graph.dense)
+
+
+def peak_jobs(runs: int) -> tuple[int, dict[str, list[Job]]]:
+    """By precision, each engine on nothing but large matrix products; and the multiply-adds in one call."""
+    random = np.random.default_rng(0)
+
+    def conv(name: str, source: str, outputs: int) -> Conv:
+        weight = random.normal(0, (2 / _CHANNELS) ** 0.5, (outputs, 1, _CHANNELS)).astype(np.float32)
+        return Conv(name, source, weight, np.zeros(outputs, np.float32), relu=True)
+
+    names = [EMBEDDING, *(f"convs.{number}" for number in range(_LAYERS))]
+    trunk = tuple(map(partial(conv, outputs=_CHANNELS), names[1:], names))
+    table, ids = random.random((4, _CHANNELS), np.float32), random.integers(0, 4, (1, _FRAMES), np.int32)
+    graph = Graph(
+        table, trunk, Average(np.ones((1, _FRAMES), np.uint8)), (conv("head", "pooled", 2),), _FRAMES
+    )
+    graphs = {"float32": graph, "int8": quantize(graph, measure_ranges(graph, ids), paired=True)}
+    jobs = {
+        precision: [
+            Job(choose_engine(format).open(write(each, b"")), [ids], runs)
+            for format, write in WRITERS.items()
+        ]
+        for precision, each in graphs.items()
+    }
+    return multiply_adds(graph), jobs

@@ -1,0 +1,112 @@
+"""PyTorch's contenders: eager, which is the paper's way, and tuned, on the CPU and on a GPU."""
+
+import copy
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from svdcnn.base.errors import SvdcnnError
+from svdcnn.benchmarks.contenders import Contender, Predict
+from svdcnn.benchmarks.result import Case
+from svdcnn.models.network import Network, NormedConv
+from svdcnn.models.predict import encoder_for, full_length_logits
+from svdcnn.runtime.classifier import Prediction
+from svdcnn.runtime.encoder import pad
+
+Forward = Callable[[Tensor], Tensor]  # ids to logits, both in the host's memory
+
+
+class Cuda:
+    """All that the benchmark asks of a GPU."""
+
+    def __init__(self) -> None:
+        if not torch.cuda.is_available():
+            cause = "no GPU was found" if torch.version.cuda else "this build of PyTorch has no CUDA"
+            raise SvdcnnError(f"--device cuda needs an NVIDIA GPU, and {cause}: use --device cpu")
+        self.device = torch.device("cuda")
+        self.name = torch.cuda.get_device_name()
+
+    def synchronize(self) -> None:
+        torch.cuda.synchronize()
+
+    def capture(self, work: Callable[[], Tensor]) -> tuple[Callable[[], None], Tensor]:
+        """Record `work` as a CUDA graph. Returns its replay, and the tensor that each replay fills."""
+        side = (
+            torch.cuda.Stream()
+        )  # libraries must set themselves up before a capture, off the default stream
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            for _ in range(3):
+                work()
+        torch.cuda.current_stream().wait_stream(side)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            result = work()
+        return graph.replay, result
+
+
+def predictor(model: Network, forward: Forward) -> Predict:
+    encode, config = encoder_for(model), model.config
+
+    @torch.inference_mode()
+    def predict(text: str) -> Prediction:
+        logits = forward(torch.from_numpy(pad(encode(text), config.length)))
+        return Prediction.of(logits[0].numpy(), config.labels)
+
+    return predict
+
+
+def fold_norms(model: Network) -> Network:
+    folded = copy.deepcopy(model).eval()
+    for unit in folded.modules():
+        if isinstance(unit, NormedConv) and isinstance(unit.norm, nn.BatchNorm1d):
+            unit.conv, unit.norm = nn.utils.fuse_conv_bn_eval(unit.conv, unit.norm), nn.Identity()
+    return folded
+
+
+def gpu_contenders(model: Network, gpu: Cuda, texts: Sequence[str]) -> list[Contender]:
+    """Both ways on the GPU, copies included, and the tuned one's like on the CPU."""
+
+    def eager() -> Predict:
+        placed = copy.deepcopy(model).to(gpu.device)
+        return _checked(model, lambda ids: placed(ids.to(gpu.device)).cpu(), texts)
+
+    def tuned() -> Predict:
+        placed = fold_norms(model).to(gpu.device)
+        slot = torch.zeros(1, model.config.length, dtype=torch.int32, device=gpu.device)
+        with torch.no_grad():
+            replay, logits = gpu.capture(lambda: placed(slot))
+
+        def forward(ids: Tensor) -> Tensor:
+            slot.copy_(ids)
+            replay()
+            return logits.cpu()
+
+        forward.weights = placed  # type: ignore[attr-defined]  # a CUDA graph does not keep them alive
+        return _checked(model, forward, texts)
+
+    return [
+        Contender(
+            Case(engine="pytorch-tuned", precision="float32"), lambda: predictor(model, fold_norms(model))
+        ),
+        Contender(Case(engine="pytorch", precision="float32", device="gpu"), eager, wait=gpu.synchronize),
+        Contender(
+            Case(engine="pytorch-tuned", precision="float32", device="gpu"), tuned, wait=gpu.synchronize
+        ),
+    ]
+
+
+@torch.inference_mode()
+def _checked(model: Network, forward: Forward, texts: Sequence[str]) -> Predict:
+    encode, some = encoder_for(model), texts[:9]
+    expected = full_length_logits(model, some)
+    found = np.stack(
+        [forward(torch.from_numpy(pad(encode(text), model.config.length)))[0].numpy().copy() for text in some]
+    )
+    # cuDNN's default, TF32, keeps about three digits. The median forgives a close call in k-max pooling.
+    error = float(np.median(np.abs(found - expected).max(1)))
+    if not error <= 1e-4 + 0.02 * np.abs(expected).max():
+        raise SvdcnnError(f"its logits are {error:.2g} away from the CPU's")
+    return predictor(model, forward)
