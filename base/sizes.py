@@ -6,15 +6,16 @@ from decimal import Decimal
 from svdcnn.base.errors import SvdcnnError
 
 MAX_SIZE = 10**15
+STORAGE_FORMULA = "S = parameters × 4 ÷ 1024², as the paper counts storage."
 
-_UNITS = {"b": 1, "byte": 1} | {
-    spelling: base**power
-    for power, name in enumerate(("kilo", "mega", "giga"), 1)
-    for base, spellings in (
-        (1000, (f"{name[0]}b", f"{name}byte")),
-        (1024, (f"{name[0]}ib", f"{name[:2]}bibyte")),
-    )
-    for spelling in spellings
+_UNITS = {
+    **dict.fromkeys(("", "b", "byte"), 1),
+    **dict.fromkeys(("kb", "kilobyte"), 1000),
+    **dict.fromkeys(("mb", "megabyte"), 1000**2),
+    **dict.fromkeys(("gb", "gigabyte"), 1000**3),
+    "kib": 1024,
+    "mib": 1024**2,
+    "gib": 1024**3,
 }
 _SIZE = re.compile(r"(?P<number>[\d.][\d.,_' ]{0,30}?) ?(?P<unit>[a-z]*)", re.ASCII | re.IGNORECASE)
 _NUMBER = re.compile(r"(\d*|[1-9]\d{0,2}([,_' ])\d{3}(\2\d{3})*)(\.\d+)?")
@@ -37,7 +38,7 @@ def parse_size(size: str | int | float) -> int:
     if not match:
         raise SvdcnnError(f'{shown} is not a size: write it as "800 KB", "1.5 MiB" or a count of bytes')
     number, unit = match["number"], match["unit"].lower()
-    scale = _UNITS.get(unit.removesuffix("s") if "byte" in unit else unit or "b")
+    scale = _UNITS.get(unit.removesuffix("s") if "byte" in unit else unit)
     if unit in ("k", "m", "g"):
         letter = unit.upper()
         raise SvdcnnError(f"{shown} could count in 1,000s or in 1,024s: write {letter}B or {letter}iB")
@@ -51,7 +52,7 @@ def parse_size(size: str | int | float) -> int:
         )
     if scale == 1 and "." in number:
         raise SvdcnnError(f"{shown} is not a whole number of bytes: drop the point, or add a unit such as MB")
-    # Half the world reads 1,500 MB as one and a half. With KB that would be too small for any model.
+    # Much of the world reads 1,500 MB as one and a half. Nobody means that of KB: no model is so small.
     if scale > 1024 and re.fullmatch(r"\d+,\d{3}", number):
         raise SvdcnnError(
             f"{shown} could be {number.replace(',', '')} or {number.replace(',', '.')}: write one of those"

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import PositiveInt, TypeAdapter, ValidationError
 
 from svdcnn.base.errors import SvdcnnError, about
 from svdcnn.base.files import read_bytes
@@ -50,12 +50,14 @@ def _parse(content: bytes) -> dict[str, Any]:
         ) from error
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise SvdcnnError("it is JSON, but not the output of svdcnn-bench --json")
-    version = stored.get("version")
-    if type(version) not in (int, float) or not stored["version"] >= 1:
-        raise SvdcnnError(f"its version should be a number from 1, not {version!r:.40}")
-    if stored["version"] > VERSION:
+    # Before the rest, which a newer format may have changed.
+    try:
+        version = TypeAdapter(PositiveInt).validate_python(stored.get("version"))
+    except ValidationError as error:
+        raise SvdcnnError("its version should be a whole number from 1") from error
+    if version > VERSION:
         raise SvdcnnError(
-            f"result format {version!r:.40} is newer than this release reads ({VERSION}): upgrade svdcnn"
+            f"result format {version} is newer than this release reads ({VERSION}): upgrade svdcnn"
         )
     return stored
 

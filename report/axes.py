@@ -18,6 +18,7 @@ class Axis:
     title: str
     log: bool = False
     from_zero: bool = False
+    covers: tuple[float, ...] = ()  # besides the chart's own values, so that several charts can share a scale
 
     def can_show(self, value: float) -> bool:
         return 1e-18 < value < 1e18 if self.log else abs(value) < 1e18
@@ -44,7 +45,7 @@ class Scale:
 
     def __init__(self, axis: Axis, values: Iterable[float]) -> None:
         self._log = axis.log
-        spots = [self._straighten(value) for value in values]
+        spots = [self._straighten(value) for value in (*values, *filter(axis.can_show, axis.covers))]
         anchored = axis.from_zero and not axis.log and min(spots) >= 0
         low, high = 0 if anchored else min(spots), max(spots)
         # Even a single value needs a range around it.

@@ -49,7 +49,7 @@ def scatter_chart(title: str, x: Axis, y: Axis, points: Iterable[Point]) -> Elem
     spots = [(frame.x(point.x), frame.y(point.y)) for point in shown]
     labels = [shorten(printable(point.label), _LABEL_WIDTH) for point in shown]
     bounds = Box(frame.box.left + 2, frame.box.top - 4, WIDTH, frame.box.bottom - 1)
-    marks = []
+    marks: list[Element] = []
     for spot, label, box in zip(spots, labels, place_labels(spots, labels, bounds), strict=True):
         marks += _label(label, box, spot) if box else []
     for point, (left, top) in zip(shown, spots, strict=True):
@@ -102,7 +102,8 @@ def bar_chart(title: str, bars: Iterable[Bar]) -> Element | None:
                 class_=_colour(colours[bar.kind]),
             )
         )
-    return _figure(title, len(shown) * _BAR_PITCH + 2, marks, [pair for pair in colours.items() if pair[0]])
+    named = all(bar.kind in ("", bar.label) for bar in shown)
+    return _figure(title, len(shown) * _BAR_PITCH + 2, marks, () if named else list(colours.items()))
 
 
 def _label(text: str, box: Box, spot: Spot) -> Iterator[Element]:

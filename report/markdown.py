@@ -9,7 +9,7 @@ from svdcnn.report.table import Table
 # Inline markup, and what GitHub makes into mathematics, emoji and links. Other marks stay, to read well raw.
 _INLINE = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 # What opens a list or a rule at the start of a line.
-_OPENING = re.compile(r"^(\d+(?=[.)])|(?=[-+=]))")
+_OPENING = re.compile(r"^(\d+(?=[.)](?!\S))|(?=[-+=]))")
 
 
 def escape(text: str) -> str:

@@ -23,10 +23,11 @@ def markdown(result: BenchResult, earlier: BenchResult | None = None) -> str:
 
 
 def html_page(result: BenchResult, earlier: BenchResult | None = None) -> str:
+    """One file that needs no script and no network."""
     outcome = [table_section(table) for table in _outcome(result, earlier)]
-    charts = figures.trade_off(result), figures.by_length(result), figures.by_layer(result)
-    details = map(table_section, _details(result))
-    return page(_TITLE, run_facts(result), *outcome[:1], charts[0], *outcome[1:], *charts[1:], *details)
+    opening = *outcome[:1], figures.trade_off(result), *outcome[1:]
+    charts = figures.by_length(result), figures.by_layer(result)
+    return page(_TITLE, run_facts(result), *opening, *charts, *map(table_section, _details(result)))
 
 
 def _outcome(result: BenchResult, earlier: BenchResult | None) -> list[Table]:

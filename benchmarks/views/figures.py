@@ -1,10 +1,11 @@
 """The page's charts. A section with nothing to show is None."""
 
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from svdcnn.base.sizes import format_size
 from svdcnn.benchmarks import paper
-from svdcnn.benchmarks.result import BenchResult, Case, Model
+from svdcnn.benchmarks.result import BenchResult, Model
 from svdcnn.benchmarks.views import findings
 from svdcnn.benchmarks.views.wording import case_name, milliseconds, named_models
 from svdcnn.report.axes import Axis
@@ -24,7 +25,7 @@ def trade_off(result: BenchResult) -> Element | None:
         ms, score = findings.median(case, measure) or 0, findings.accuracy(model, case)
         size = 4 * model.parameters if case.bytes is None else case.bytes
         detail = f"{case_name(case)}, {format_size(size)}, {milliseconds(ms)} ms"
-        label = name if score is None else f"{name} · {score:.1%}"
+        label = name if score is None else f"{name} · {score:.2%}"
         by_size.append(Point(size / 1e6, ms, label, detail, colour, hollow=score is None))
         if score is not None:
             by_accuracy.append(Point(ms, 100 * score, f"{name} · {format_size(size)}", detail, colour))
@@ -49,7 +50,7 @@ def _papers_trade_off(result: BenchResult) -> Element | None:
         Point(
             row.storage_mb,
             row.cpu_ms,
-            f"{name} · {row.ag_news:.1f}%",
+            f"{name} · {row.ag_news:.2f}%",
             f"S = {row.storage_mb:.2f} MB, {row.cpu_ms:.2f} ms",
             names.index(name),
         )
@@ -60,23 +61,28 @@ def _papers_trade_off(result: BenchResult) -> Element | None:
 
 
 def by_length(result: BenchResult) -> Element | None:
-    """The models side by side, once for each of the two fastest kinds of case."""
+    """A chart for each kind of case and a line for each model, or the other way round if that takes fewer."""
+    named = named_models(result)
+    curves = {
+        (case_name(case), name): [(each.characters, each.median_ms) for each in case.by_length]
+        for name, model in named.items()
+        for case in findings.working(model)
+        if case.by_length
+    }
+    kinds, colours = list(dict.fromkeys(kind for kind, _ in curves)), list(named)
+    if len(named) < len(kinds):
+        curves, colours = {(name, kind): points for (kind, name), points in curves.items()}, kinds
     lines: dict[str, list[Line]] = {}
-    for colour, (name, model) in enumerate(named_models(result).items()):
-        for case in findings.working(model):
-            if case.by_length:
-                lines.setdefault(case_name(case), []).append(_line(name, case, colour))
-    charts = [line_chart(kind, _LENGTH, _LATENCY, drawn) for kind, drawn in lines.items()]
+    for (title, name), points in curves.items():
+        lines.setdefault(title, []).append(Line(name, points, colours.index(name)))
+    shared = replace(_LATENCY, covers=tuple(ms for points in curves.values() for _, ms in points))
+    charts = [line_chart(title, _LENGTH, shared, drawn) for title, drawn in lines.items()]
     if all(chart is None for chart in charts):
         return None
     caption = (
         "A line slopes where the model skips the padding after a short text, and is flat where it cannot."
     )
     return section("Latency by text length", side_by_side(*charts), caption=caption)
-
-
-def _line(name: str, case: Case, colour: int) -> Line:
-    return Line(name, [(each.characters, each.median_ms) for each in case.by_length], colour)
 
 
 def by_layer(result: BenchResult) -> Element | None:

@@ -1,8 +1,9 @@
 """A table for each thing that a run measures. One with nothing to say has no rows."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from svdcnn.base.sizes import format_size
+from svdcnn.base.sizes import STORAGE_FORMULA, format_size
 from svdcnn.benchmarks import paper
 from svdcnn.benchmarks.result import BenchResult, Case, Model
 from svdcnn.benchmarks.views import findings
@@ -40,7 +41,7 @@ def summary(result: BenchResult) -> Table:
     where = "on the run's texts" if measure is ON_TEXTS else "at full length"
     table = Table("Summary", columns, rows).without_empty_columns()
     caption = f"One prediction {where}." + " Speed-up is over eager PyTorch." * ("speed-up" in table.columns)
-    return Table(table.title, table.columns, table.rows, caption)
+    return replace(table, caption=caption)
 
 
 def storage(result: BenchResult) -> Table:
@@ -49,10 +50,11 @@ def storage(result: BenchResult) -> Table:
         row = published(model)
         counts = map(count, (model.conv_parameters, model.dense_parameters, model.parameters))
         network = model.name if name != model.name else ""
-        rows.append([name, network, *counts, decimal(model.storage_mb), decimal(row and row.storage_mb)])
+        rows.append(
+            [name, network, *counts, decimal(model.storage_mb), decimal(row.storage_mb if row else None)]
+        )
     columns = ("model", "network", "conv", "dense", "parameters", "S, MB", "paper's MB")
-    caption = "S = parameters × 4 ÷ 1024², as the paper counts storage."
-    return Table("Storage", columns, rows, caption).without_empty_columns()
+    return Table("Storage", columns, rows, STORAGE_FORMULA).without_empty_columns()
 
 
 def files(result: BenchResult) -> Table:
@@ -81,7 +83,7 @@ def _latency(result: BenchResult, measure: Measure, where: str, about: str) -> T
         if not (timing := measure(case)):
             return None
         return [
-            f"{milliseconds(timing.mean_ms)} ± {milliseconds(timing.std_ms)}",
+            f"{milliseconds(timing.mean_ms)} ± {milliseconds(timing.std_ms, like=timing.mean_ms)}",
             *map(milliseconds, (timing.median_ms, timing.p90_ms, timing.p99_ms)),
             count(timing.runs),
             times(findings.speed_up(model, case, measure)),
@@ -92,7 +94,7 @@ def _latency(result: BenchResult, measure: Measure, where: str, about: str) -> T
     versus = " Speed-up is eager PyTorch's median on the same device ÷ this one." * (
         "speed-up" in table.columns
     )
-    return Table(table.title, table.columns, table.rows, f"{about}.{versus}")
+    return replace(table, caption=f"{about}.{versus}")
 
 
 def loading(result: BenchResult) -> Table:
@@ -125,10 +127,12 @@ def gpu_ratios(result: BenchResult) -> Table:
         row = published(model)
         for case in working(model):
             if ratio := case.gpu_cpu_ratio:
-                gpu_ms = case.full and case.full.mean_ms
+                gpu_ms = case.full.mean_ms if case.full else None
                 ours = milliseconds(gpu_ms), milliseconds(gpu_ms and gpu_ms / ratio)
                 shown = f"{ratio:.{3 if ratio < 0.1 else 2}f}"
-                rows.append([name, engine_name(case), *ours, shown, decimal(row and row.gpu_cpu_ratio)])
+                rows.append(
+                    [name, engine_name(case), *ours, shown, decimal(row.gpu_cpu_ratio if row else None)]
+                )
     caption = (
         "Mean time on the GPU ÷ mean time on the CPU, for one prediction at full length. At 0.20 the GPU is "
         "five times as fast. A higher ratio means less need of a GPU, and above 1 the CPU wins. The paper "

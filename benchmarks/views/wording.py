@@ -44,9 +44,9 @@ def file_name(case: Case) -> str:
     return f"{_FORMATS.get(case.engine, case.engine)} {case.precision}"
 
 
-def milliseconds(value: float | None) -> str:
-    """Below 0.1 ms, two decimals would hide a change of a tenth."""
-    return MISSING if value is None else f"{value:,.{3 if 0 < value < 0.1 else 2}f}"
+def milliseconds(value: float | None, like: float | None = None) -> str:
+    """Below 0.1 ms, two decimals would hide a change of a tenth. `like` sets the decimals instead."""
+    return MISSING if value is None else f"{value:,.{3 if 0 < (like or value) < 0.1 else 2}f}"
 
 
 def count(value: int | None) -> str:
