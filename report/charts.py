@@ -11,7 +11,7 @@ from svdcnn.report.labels import Spot, nearest, place_labels
 from svdcnn.report.markup import tag
 
 _COLOURS = 8  # in page.css
-_LABEL_WIDTH = 170
+_LABEL_WIDTH = 190
 _BAR_PITCH = 15
 _MOST_DOTS = 24  # on one line; more would hide it
 
@@ -21,7 +21,7 @@ class Point:
     x: float
     y: float
     label: str
-    detail: str = ""  # shown under the pointer
+    detail: str = ""  # shown under the pointer, in place of the label
     colour: int = 0
     hollow: bool = False
 
@@ -54,7 +54,7 @@ def scatter_chart(title: str, x: Axis, y: Axis, points: Iterable[Point]) -> Elem
         marks += _label(label, box, spot) if box else []
     for point, (left, top) in zip(shown, spots, strict=True):
         style = f"{'hollow' if point.hollow else 'dot'} {_colour(point.colour)}"
-        hint = tag("title", ": ".join(filter(None, (point.label, point.detail))))
+        hint = tag("title", point.detail or point.label)
         marks.append(tag("circle", hint, cx=left, cy=top, r=4 if point.hollow else 5, class_=style))
     return _figure(title, HEIGHT, [frame.draw(), *marks])
 

@@ -9,7 +9,7 @@ from svdcnn.report.table import FAILED, MISSING, UNTRAINED, Table
 
 # The browser holds the page to its word, whatever a label contains.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_LONG = 28  # characters; a longer cell may wrap
+_LONG = 22  # characters; a longer cell may wrap
 _CELL_STYLES = {FAILED: "failed", MISSING: "missing", UNTRAINED: "missing"}
 
 
@@ -61,14 +61,13 @@ def table_section(table: Table) -> Element:
 
 
 def _group(rows: Sequence[Sequence[str]], kinds: Sequence[str]) -> Element:
-    body = tag("tbody")
-    for index, row in enumerate(rows):
-        repeated = index > 0 and row[0] == rows[index - 1][0]
-        first = tag("th", row[0], scope="row", class_=_style(row[0], "repeated" * repeated))
+    body, shared = tag("tbody"), all(row[0] == rows[0][0] for row in rows)
+    for index, (name, *cells) in enumerate(rows):
+        first = tag("th", name, scope="row", rowspan=len(rows) if shared else None, class_=_style(name, ""))
         rest = (
-            tag("td", cell, class_=_style(cell, kind)) for cell, kind in zip(row[1:], kinds[1:], strict=True)
+            tag("td", cell, class_=_style(cell, kind)) for cell, kind in zip(cells, kinds[1:], strict=True)
         )
-        body.append(tag("tr", first, *rest))
+        body.append(tag("tr", None if shared and index else first, *rest))
     return body
 
 

@@ -8,32 +8,37 @@ from svdcnn.benchmarks.views.wording import describe_texts, engine_name, named_m
 from svdcnn.report.table import MISSING, Table
 
 _COLUMNS = ("S", "bytes", "full length", "texts", "load", "memory", "accuracy")
-_CAPTION = (
-    "Latency is by medians, so a minus is faster. Accuracy is in percentage points. "
-    "Times differ by a few percent between runs of the same code."
-)
+_CAPTION = "Latency is by medians, so a minus is faster. Accuracy is in percentage points."
 
 
 def changes(result: BenchResult, earlier: BenchResult) -> Table:
     rows = []
     for name, model, old in _pair_models(result, earlier):
+        if not (model and old):
+            continue
         now, before = _keyed(model), _keyed(old)
-        for key, case in (now | before | now).items():
+        for key, case in (now | before | now).items():  # in this run's order, then what only the earlier had
             status = _status(now.get(key), before.get(key))
-            cells = _cells(model, case, old, before[key]) if model and old and not status else None
-            rows.append([name, engine_name(case), case.precision, *(cells or [""] * len(_COLUMNS)), status])
+            cells = [""] * len(_COLUMNS) if status else _cells(model, case, old, before[key])
+            rows.append([name, engine_name(case), case.precision, *cells, status])
     columns = ("model", "engine", "precision", *_COLUMNS, "note")
     return Table("Change from the earlier result", columns, rows, _CAPTION).without_empty_columns()
 
 
-def caveats(result: BenchResult, earlier: BenchResult) -> list[str]:
-    """Why a change may not be the model's doing."""
+def caveats(result: BenchResult, earlier: BenchResult) -> Table:
+    """What could not be compared, and why a change may not be the model's doing."""
     now, before = _conditions(result), _conditions(earlier)
-    return [
+    lines = [
         f"The earlier result differs in its {name}: {before[name]} then, and {value} now."
         for name, value in now.items()
         if before.get(name, value) != value
     ]
+    pairs = list(_pair_models(result, earlier))
+    if new := [name for name, _, old in pairs if not old]:
+        lines.append(f"Only in this run, and so not compared: {', '.join(new)}.")
+    if gone := [name for name, model, _ in pairs if not model]:
+        lines.append(f"Only in the earlier result: {', '.join(gone)}.")
+    return Table("Warning: the two runs are not alike", ("",), [[line] for line in lines])
 
 
 def _conditions(result: BenchResult) -> dict[str, str]:
@@ -63,15 +68,15 @@ def _pair_models(
     yield from ((name, None, old) for name, old in gone.items())
 
 
-def _keyed(model: Model | None) -> dict[tuple[str, str, str], Case]:
-    return {(case.engine, case.precision, case.device): case for case in model.cases} if model else {}
+def _keyed(model: Model) -> dict[tuple[str, str, str], Case]:
+    return {(case.engine, case.precision, case.device): case for case in model.cases}
 
 
 def _status(case: Case | None, old: Case | None) -> str:
     if case is None:
         return "not run now"
     if case.error is not None:
-        return "fails now"
+        return "fails now" if old is None or old.error is None else "still fails"
     return "new" if old is None else "failed then" if old.error is not None else ""
 
 

@@ -33,9 +33,7 @@ def html_page(result: BenchResult, earlier: BenchResult | None = None) -> str:
 def _outcome(result: BenchResult, earlier: BenchResult | None) -> list[Table]:
     found = [measurements.summary(result), measurements.failures(result)]
     if earlier:
-        warnings = [[line] for line in comparison.caveats(result, earlier)]
-        found += [Table("Warning: the two runs are not alike", ("",), warnings)]
-        found += [comparison.changes(result, earlier)]
+        found += [comparison.caveats(result, earlier), comparison.changes(result, earlier)]
     found.append(Table("Notes", ("",), [[line] for line in result.notes]))
     return [table for table in found if table.rows]
 

@@ -8,10 +8,11 @@ from svdcnn.benchmarks import paper
 from svdcnn.benchmarks.result import BenchResult, Model
 from svdcnn.benchmarks.views import findings
 from svdcnn.benchmarks.views.wording import case_name, milliseconds, named_models
-from svdcnn.report.axes import Axis
+from svdcnn.report.axes import Axis, shorten
 from svdcnn.report.charts import Bar, Line, Point, bar_chart, line_chart, scatter_chart
 from svdcnn.report.page import folded, section, side_by_side
 
+_NAME_WIDTH = 120
 _LENGTH = Axis("characters", from_zero=True)
 _LATENCY = Axis("median ms, log scale", log=True)
 
@@ -24,14 +25,15 @@ def trade_off(result: BenchResult) -> Element | None:
             continue
         ms, score = findings.median(case, measure) or 0, findings.accuracy(model, case)
         size = 4 * model.parameters if case.bytes is None else case.bytes
-        detail = f"{case_name(case)}, {format_size(size)}, {milliseconds(ms)} ms"
-        label = name if score is None else f"{name} · {score:.2%}"
+        detail = f"{name} on {case_name(case)}, {format_size(size)}, {milliseconds(ms)} ms"
+        short = shorten(name.removesuffix(".safetensors"), _NAME_WIDTH)
+        label = short if score is None else f"{short} · {score:.2%}"
         by_size.append(Point(size / 1e6, ms, label, detail, colour, hollow=score is None))
         if score is not None:
-            by_accuracy.append(Point(ms, 100 * score, f"{name} · {format_size(size)}", detail, colour))
+            by_accuracy.append(Point(ms, 100 * score, f"{short} · {format_size(size)}", detail, colour))
     where = "on texts" if measure is findings.ON_TEXTS else "at full length"
     size_axis = Axis("file size in MB, log scale", log=True)
-    ours = scatter_chart(f"This run: each model's fastest case, {where}", size_axis, _LATENCY, by_size)
+    ours = scatter_chart(f"This run: fastest cases, {where}", size_axis, _LATENCY, by_size)
     if ours is None:
         return None
     ranked = scatter_chart("This run: accuracy", _LATENCY, Axis("accuracy, %"), by_accuracy)
@@ -51,13 +53,13 @@ def _papers_trade_off(result: BenchResult) -> Element | None:
             row.storage_mb,
             row.cpu_ms,
             f"{name} · {row.ag_news:.2f}%",
-            f"S = {row.storage_mb:.2f} MB, {row.cpu_ms:.2f} ms",
+            f"{name}, S = {row.storage_mb:.2f} MB, {row.cpu_ms:.2f} ms",
             names.index(name),
         )
         for name, row in paper.PAPER.items()
     ]
     axes = Axis("S in MB, log scale", log=True), Axis("mean ms at full length, log scale", log=True)
-    return scatter_chart(f"The paper: {paper.PROCESSOR}, accuracy on AG News", *axes, points)
+    return scatter_chart("The paper: on its CPU, and AG News", *axes, points)
 
 
 def by_length(result: BenchResult) -> Element | None:

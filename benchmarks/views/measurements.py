@@ -27,20 +27,26 @@ def summary(result: BenchResult) -> Table:
     measure = findings.headline_measure(result)
     rows = []
     for name, model in named_models(result).items():
-        cells = [FAILED if model.cases and not working(model) else MISSING, *[MISSING] * 4]
-        if case := findings.fastest(model, measure):
-            cells = [
-                case_name(case),
-                MISSING if case.bytes is None else format_size(case.bytes),
-                milliseconds(findings.median(case, measure)),
-                times(findings.speed_up(model, case, measure)),
-                percent(case.accuracy),
+        case = findings.fastest(model, measure)
+        size, ms = (case.bytes, findings.median(case, measure)) if case else (None, None)
+        rows.append(
+            [
+                name,
+                MISSING if size is None else format_size(size),
+                FAILED if model.cases and not working(model) else milliseconds(ms),
+                percent(case.accuracy if case else None) if model.trained else UNTRAINED,
+                times(findings.speed_up(model, case, measure) if case else None),
+                decimal(model.storage_mb),
+                case_name(case) if case else MISSING,
             ]
-        rows.append([name, decimal(model.storage_mb), *cells[:-1], cells[-1] if model.trained else UNTRAINED])
-    columns = ("model", "S, MB", "fastest case", "its file", "median, ms", "speed-up", "accuracy")
+        )
+    columns = ("model", "file", "median, ms", "accuracy", "speed-up", "S, MB", "fastest case")
     where = "on the run's texts" if measure is ON_TEXTS else "at full length"
     table = Table("Summary", columns, rows).without_empty_columns()
-    caption = f"One prediction {where}." + " Speed-up is over eager PyTorch." * ("speed-up" in table.columns)
+    caption = (
+        f"Each model's fastest case, for one prediction {where}."
+        + " Speed-up is over eager PyTorch." * ("speed-up" in table.columns)
+    )
     return replace(table, caption=caption)
 
 
@@ -170,12 +176,12 @@ def beside_the_paper(result: BenchResult) -> Table:
 
 def failures(result: BenchResult) -> Table:
     rows = [
-        [name, engine_name(case), case.precision, case.error or FAILED]
+        [f"{name} on {case_name(case)}: {case.error or FAILED}"]
         for name, model in named_models(result).items()
         for case in model.cases
         if case.error is not None
     ]
-    return Table("Failed cases", ("model", "engine", "precision", "error"), rows)
+    return Table("Failed cases", ("",), rows)
 
 
 def _by_case(

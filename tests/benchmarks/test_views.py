@@ -83,7 +83,7 @@ def test_latency_and_speed_up():
 
 
 def test_the_summary_has_the_fastest_case_on_the_cpu():
-    assert rows("Summary")[0] == "news.safetensors | 2.80 | LiteRT int8 | 805.2 KB | 0.40 | 20.0× | 89.00%"
+    assert rows("Summary")[0] == "news.safetensors | 805.2 KB | 0.40 | 89.00% | 20.0× | 2.80 | LiteRT int8"
 
 
 def test_the_gpu_ratio_is_explained_and_has_the_papers_beside_it():
@@ -111,7 +111,7 @@ def test_failures_and_notes_are_in_every_form(capsys):
 
 def test_a_phones_result_has_no_column_for_what_it_lacks():
     phone = only(replace(NEWS, cases=(Case(engine="litert", precision="int8", full=INT8.full),), layers=()))
-    assert rows("Summary", phone) == ["news.safetensors | 2.80 | LiteRT int8 | 1.00"]
+    assert rows("Summary", phone) == ["news.safetensors | 1.00 | 2.80 | LiteRT int8"]
     assert not any(table(title, phone) for title in ("Latency on texts", "Load", "Accuracy", "GPU", "Failed"))
     assert "speed-up" not in markdown(phone).lower() and html_page(phone).count("<svg") == 2
 
@@ -141,7 +141,8 @@ def test_the_change_from_an_earlier_result():
     assert changes[2] == "LiteRT | int8 | 0% | +20.0% | 0% | −20.0% | 0% | 0% | −1.00"
     notes = [row[-1] for row in table("Change", RESULT, earlier).rows]
     assert notes == ["failed then", "new", "", "fails now", "not run now"]
-    assert not table("Warning", RESULT, earlier)
+    assert rows("Warning", RESULT, earlier) == ["Only in this run, and so not compared: vdcnn-9."]
+    assert not table("Warning", RESULT, RESULT)
 
 
 def test_a_renamed_file_is_compared_with_its_network():
@@ -177,9 +178,7 @@ def test_seven_models_by_five_cases_fit_120_columns(capsys):
 def test_the_page_has_its_charts_and_fetches_nothing():
     page = html_page(only(NEWS, replace(NEWS, source="other")))
     titles = ["Size, latency and accuracy", "This run: accuracy", "Latency by text length", "Time by layer"]
-    assert {*titles, "news.safetensors · 89.00%", "char-cnn · 92.36%", "0.300 ms · 75%"} <= {
-        *Page(page).texts
-    }
+    assert {*titles, "news · 89.00%", "char-cnn · 92.36%", "0.300 ms · 75%"} <= {*Page(page).texts}
     assert not re.search(r"<script|https?:|url\(|@import|src=", page)
     assert "prefers-color-scheme: dark" in page
 
