@@ -56,7 +56,7 @@ def _build() -> Path:
     """Bring the checkout's APK up to date, with the tools that are already installed."""
     if not (_CHECKOUT / _MAKEFILE).is_file() or not shutil.which("make"):
         raise SvdcnnError(
-            f"the phone needs the demo's code: build it in a clone, with `make apk` or Gradle, and {_ELSEWHERE}"
+            f"the phone needs the demo's code: run `make apk` or Gradle in a clone, and {_ELSEWHERE}"
         )
     if not (_CHECKOUT / _BUILT).exists():
         note("building the code for the phone...")

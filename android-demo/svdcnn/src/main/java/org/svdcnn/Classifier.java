@@ -1,0 +1,89 @@
+package org.svdcnn;
+
+import android.content.Context;
+import java.io.Closeable;
+import java.io.File;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/**
+ * A {@code .tflite} file from {@code svdcnn-export}, ready to classify. Threads may share one, and
+ * take turns on it.
+ *
+ * <pre>{@code
+ * try (Classifier classifier = Classifier.fromAsset(context, "news.tflite")) {
+ *   String label = classifier.predict("Stocks fell sharply").getLabel();
+ * }
+ * }</pre>
+ *
+ * <p>A file that is foreign, damaged or too new gives an {@link IOException}, whose message is one
+ * line that can be shown to the user.
+ */
+public final class Classifier implements Closeable {
+  private final ModelInfo info;
+  private final Object lock = new Object();
+  private Engine engine; // null once closed
+
+  /** Maps a file in the app's {@code assets/}, and runs it on one CPU thread. */
+  public static Classifier fromAsset(Context context, String name) throws IOException {
+    return fromAsset(context, name, LiteRt.cpu(1));
+  }
+
+  public static Classifier fromAsset(Context context, String name, Engine.Factory engine)
+      throws IOException {
+    return new Classifier(name, ModelBytes.ofAsset(context.getAssets(), name), engine);
+  }
+
+  /** Maps a file, which must not change until {@link #close}, and runs it on one CPU thread. */
+  public static Classifier fromFile(File file) throws IOException {
+    return fromFile(file, LiteRt.cpu(1));
+  }
+
+  public static Classifier fromFile(File file, Engine.Factory engine) throws IOException {
+    return new Classifier(file.getName(), ModelBytes.ofFile(file), engine);
+  }
+
+  private Classifier(String name, ByteBuffer model, Engine.Factory factory) throws IOException {
+    try {
+      info = ManifestReader.read(model);
+      engine = factory.open(model);
+    } catch (IOException error) {
+      throw new IOException(name + ": " + error.getMessage(), error);
+    }
+  }
+
+  public ModelInfo getInfo() {
+    return info;
+  }
+
+  /**
+   * Classifies a text of any length; what lies past the model's length is ignored.
+   *
+   * @throws IllegalStateException after {@link #close}, or if the engine fails
+   */
+  public Prediction predict(CharSequence text) {
+    int[] ids = info.encoder.encode(text);
+    int[] padded = Arrays.copyOf(ids, info.window.covering(ids.length));
+    float[] logits = new float[info.getLabels().size()];
+    synchronized (lock) {
+      if (engine == null) {
+        throw new IllegalStateException("the classifier is closed");
+      }
+      engine.run(padded, logits);
+    }
+    return new Prediction(info.getLabels(), logits);
+  }
+
+  /** Waits for a prediction that is under way, and frees the engine. A second call does nothing. */
+  @Override
+  public void close() {
+    synchronized (lock) {
+      Engine closing = engine;
+      engine = null;
+      if (closing != null) {
+        closing.close();
+      }
+    }
+  }
+}

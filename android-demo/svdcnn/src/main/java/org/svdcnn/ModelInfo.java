@@ -1,0 +1,101 @@
+package org.svdcnn;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import org.json.JSONArray;
+import org.json.JSONException;
+import org.json.JSONObject;
+
+/** What an exported file says of itself. */
+public final class ModelInfo {
+  private static final int MAX_LENGTH = 8192;
+  private static final int MAX_LABELS = 10_000;
+
+  final Encoder encoder;
+  final Window window;
+  private final String name;
+  private final String precision;
+  private final String credit;
+  private final List<String> labels;
+  private final long parameters;
+  private final long bytes;
+  private final int maxCharacters;
+
+  /** Unknown keys are passed over, so that a later release can add hints. */
+  ModelInfo(JSONObject manifest, long bytes) throws JSONException {
+    this.bytes = bytes;
+    name = manifest.getString("name");
+    precision = manifest.getString("precision");
+    credit = manifest.optString("credit");
+    parameters = manifest.getLong("parameters");
+    labels = readLabels(manifest.getJSONArray("labels"));
+    int length = bounded(manifest, "length", 1, MAX_LENGTH);
+    maxCharacters = bounded(manifest, "max_chars", 1, length);
+    int margin = bounded(manifest, "margin", 0, 1 << 20);
+    window = new Window(length, margin, bounded(manifest, "step", 0, MAX_LENGTH));
+    String alphabet = manifest.getString("alphabet");
+    encoder = new Encoder(alphabet, manifest.getBoolean("lowercase"), maxCharacters);
+  }
+
+  /** The network, such as {@code svdcnn-9}. */
+  public String getName() {
+    return name;
+  }
+
+  /** {@code float32}, {@code int8} or {@code int8-weights}. */
+  public String getPrecision() {
+    return precision;
+  }
+
+  /** Attribution to keep when you ship the file. It may be empty. */
+  public String getCredit() {
+    return credit;
+  }
+
+  /** In the order of the logits. */
+  public List<String> getLabels() {
+    return labels;
+  }
+
+  public long getParameters() {
+    return parameters;
+  }
+
+  /** The file's size. */
+  public long getBytes() {
+    return bytes;
+  }
+
+  /** Where a text is cut, in code points. */
+  public int getMaxCharacters() {
+    return maxCharacters;
+  }
+
+  /** False for a static graph, which is what a GPU delegate needs. */
+  public boolean isResizable() {
+    return window.step > 0;
+  }
+
+  private static int bounded(JSONObject manifest, String key, int lowest, int highest)
+      throws JSONException {
+    long value = manifest.getLong(key);
+    if (value < lowest || value > highest) {
+      throw new JSONException(key + " must be from " + lowest + " to " + highest);
+    }
+    return (int) value;
+  }
+
+  private static List<String> readLabels(JSONArray array) throws JSONException {
+    List<String> labels = new ArrayList<>();
+    for (int index = 0; index < array.length(); index++) {
+      labels.add(array.getString(index));
+    }
+    int count = labels.size();
+    if (count < 2 || count > MAX_LABELS || new HashSet<>(labels).size() < count) {
+      throw new JSONException("there must be 2 to " + MAX_LABELS + " labels, each named once");
+    }
+    return Collections.unmodifiableList(labels);
+  }
+}
