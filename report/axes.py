@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from svdcnn.report.markup import tag
 
-# In the SVG's own units. The page scales a chart to about this size on a phone, and 1.3 times it on a desktop.
+# In the SVG's own units, which are about a pixel on a phone and 1.3 pixels on a desktop.
 WIDTH, HEIGHT, FONT = 370, 280, 11
 _MOST_TICKS = 7
 _AIR = 0.07  # of the data's range, left free at each end
