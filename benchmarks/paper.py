@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 CITATION = "Duque et al. 2019"
 PROCESSOR, GPU = "Intel i7-4770s", "GTX 1060"
-RUNS = 1000
 CLASSES = 4
 
 

@@ -12,7 +12,7 @@ from svdcnn.base.terminal import printable
 MISSING, FAILED, UNTRAINED = "–", "failed", "untrained"
 
 _FIGURE = re.compile(rf"[-+−]?\d|(-|{MISSING}|{FAILED}|{UNTRAINED})?$")
-_PROSE_WIDTH = 110
+_PROSE_WIDTH, _UNLIMITED = 110, 10_000
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def print_table(table: Table) -> None:
 
     screen = console.Console()
     if not screen.is_terminal:
-        screen.width = 10_000  # a log is not wrapped
+        screen.width = _UNLIMITED  # a log is not wrapped
     drawn = grid.Table(box=box.SIMPLE_HEAD, show_header=any(table.columns), show_edge=False, pad_edge=False)
     for index, name in enumerate(table.columns):
         drawn.add_column(plain(name), justify="right" if table.is_numeric(index) else "left", overflow="fold")
@@ -66,6 +66,8 @@ def print_table(table: Table) -> None:
         for row in group:
             drawn.add_row(*map(plain, row))
         drawn.add_section()
+    if screen.measure(drawn, options=screen.options.update_width(_UNLIMITED)).maximum > screen.width:
+        drawn.padding = 0, 0, 0, 0  # close columns read better than folded figures
     if table.title:
         screen.print(plain(table.title), style="bold")
     with screen.capture() as captured:

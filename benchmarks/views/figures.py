@@ -59,7 +59,7 @@ def _papers_trade_off(result: BenchResult) -> Element | None:
         for name, row in paper.PAPER.items()
     ]
     axes = Axis("S in MB, log scale", log=True), Axis("mean ms at full length, log scale", log=True)
-    return scatter_chart("The paper: on its CPU, and AG News", *axes, points)
+    return scatter_chart("The paper: CPU time, AG News accuracy", *axes, points)
 
 
 def by_length(result: BenchResult) -> Element | None:
@@ -78,13 +78,16 @@ def by_length(result: BenchResult) -> Element | None:
     for (title, name), points in curves.items():
         lines.setdefault(title, []).append(Line(name, points, colours.index(name)))
     shared = replace(_LATENCY, covers=tuple(ms for points in curves.values() for _, ms in points))
-    charts = [line_chart(title, _LENGTH, shared, drawn) for title, drawn in lines.items()]
-    if all(chart is None for chart in charts):
+    fastest_first = sorted(lines, key=lambda title: min(line.points[-1][1] for line in lines[title]))
+    drawn = (line_chart(title, _LENGTH, shared, lines[title]) for title in fastest_first)
+    if not (charts := [chart for chart in drawn if chart is not None]):
         return None
+    shown, rest = charts[:2], charts[2:]
+    more = folded(f"{len(rest)} more, on the same scale", side_by_side(*rest)) if rest else None
     caption = (
         "A line slopes where the model skips the padding after a short text, and is flat where it cannot."
     )
-    return section("Latency by text length", side_by_side(*charts), caption=caption)
+    return section("Latency by text length", side_by_side(*shown), more, caption=caption)
 
 
 def by_layer(result: BenchResult) -> Element | None:
@@ -107,5 +110,5 @@ def _layers(model: Model) -> Element:
 
     return side_by_side(
         bar_chart("By layer, in order", (bar(layer.name, layer.ms, layer.op) for layer in model.layers)),
-        bar_chart("By op", (bar(op, ms, op) for op, ms in ops.items())),
+        bar_chart("By each layer's main op", (bar(op, ms, op) for op, ms in ops.items())),
     )

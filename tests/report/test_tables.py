@@ -23,6 +23,13 @@ def test_on_a_terminal_figures_align_right_and_groups_are_set_apart(capsys):
     assert lines == ["Sizes", "model    bytes   note", *rows, "In all.", ""]
 
 
+def test_a_narrow_terminal_gets_closer_columns(capsys, monkeypatch):
+    for name, value in {"FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": "18"}.items():
+        monkeypatch.setenv(name, value)
+    print_table(Table("", ("a", "b", "c"), [("svdcnn", "1,000", "12.25")]))
+    assert "svdcnn 1,000 12.25" in capsys.readouterr().out
+
+
 def test_facts_have_no_header(capsys):
     print_facts("Wrote [red]a", {"bytes": "10", "input": "int32"})
     assert capsys.readouterr().out == "Wrote [red]a\nbytes   10\ninput   int32\n\n"
