@@ -148,3 +148,12 @@ def test_onnx_int8_is_the_same_without_vnni(tmp_path):
     (expected,) = stock_logits([sys.executable], "onnxruntime", ids, [path], tmp_path)
     assert found.argmax(1).tolist() == expected.argmax(1).tolist()
     assert np.abs(found - expected).max() < 0.05
+
+
+def test_the_benchmark_runs_on_a_board_with_no_torch(tmp_path):
+    path = export_model(None, tmp_path / "m.tflite", int8=True).path
+    done = run("svdcnn-bench", path, "--runs", 5, "--json", scripts=scripts("tflite-runtime"))
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout)
+    assert found["models"][0]["cases"][0]["engine"] == "tflite-runtime"
+    assert "torch" not in found["machine"]["libraries"]

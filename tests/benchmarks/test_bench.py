@@ -1,0 +1,126 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from svdcnn.benchmarks import bench, load_result, networks, run_benchmark
+from svdcnn.benchmarks.cli import main
+from svdcnn.benchmarks.result import Case, Model, Timing
+from svdcnn.models import Checkpoint, Config, build
+from svdcnn.runtime import Classifier
+
+from support import assert_one_line, exported, small_checkpoint, texts_for
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    """data.jsonl has the model's own answers for three quarters of its labels."""
+    monkeypatch.chdir(tmp_path)
+    checkpoint = small_checkpoint(length=128)
+    checkpoint.save("checkpoint")
+    Path("m.tflite").write_bytes(exported(checkpoint, "tflite"))
+    texts = [text.strip() for text in texts_for(checkpoint.model.config, 41)[1:]]
+    ranked = [list(each.scores) for each in Classifier.load("m.tflite").predict_many(texts)]
+    rows = [{"text": text, "label": ranked[at][at % 4 == 0]} for at, text in enumerate(texts)]
+    Path("data.jsonl").write_text("\n".join(map(json.dumps, rows)))
+
+
+def test_a_checkpoint_runs_on_every_engine_and_fills_every_report(call):
+    reports = [word for suffix in ("html", "md", "json") for word in ("--report", f"out.{suffix}")]
+    done = call(main, "checkpoint", "m.tflite", "--data", "data.jsonl", "--runs", 12, "--json", *reports)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == json.loads(Path("out.json").read_text())
+    assert all("svdcnn-9" in Path(name).read_text(encoding="utf-8") for name in ("out.html", "out.md"))
+
+    result = load_result("out.json")
+    network, file = result.models
+    assert [(case.engine, case.precision) for case in network.cases] == [
+        ("pytorch", "float32"),
+        ("litert", "float32"),
+        ("litert", "int8"),
+        ("onnxruntime", "float32"),
+        ("onnxruntime", "int8"),
+    ]
+    assert network.conv_parameters + network.dense_parameters == network.parameters == file.parameters
+    assert network.cases[1].bytes == file.cases[0].bytes == Path("m.tflite").stat().st_size
+    for case in (*network.cases, *file.cases):
+        assert case.full.runs == case.texts.runs == 12 and case.load_ms > 0
+        assert [each.characters for each in case.by_length] == [16, 32, 64, 128]
+        assert case.accuracy == pytest.approx(0.75, abs=0.15 if case.precision == "int8" else 0)
+    # Each in a process of its own, so the runtime's figure holds no torch.
+    assert network.cases[1].peak_bytes < 150e6 < network.cases[0].peak_bytes
+    assert {"stem", "stages.3.0.pointwise2", "stages.1.pool", "head"} < {each.name for each in network.layers}
+    assert "litert" in " ".join(result.machine.libraries)
+
+    assert "hange" in call(main, "m.tflite", "--runs", 5, "--compare", "out.json").stdout
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    """Without a new process for each case."""
+    monkeypatch.setattr("svdcnn.benchmarks.measure.footprint", lambda *arguments: (None, None))
+
+
+def test_the_paper_s_storage_column_and_no_accuracy_without_training(quick, monkeypatch):
+    monkeypatch.setattr(networks, "convert", None)  # exporting all seven is slow, so let those cases fail
+    monkeypatch.setattr(networks, "choose_scheme", None)
+    models = run_benchmark(data="data.jsonl", runs=1).models
+    assert {model.name: round(model.storage_mb, 2) for model in models} == {
+        "svdcnn-9": 2.80,
+        "svdcnn-17": 5.52,
+        "svdcnn-29": 6.03,
+        "vdcnn-9": 54.75,
+        "vdcnn-17": 62.74,
+        "vdcnn-29": 64.16,
+        "char-cnn": 43.25,
+    }
+    for model in models:
+        eager, *exports = model.cases
+        assert not model.trained and eager.full and eager.accuracy is None
+        assert [bool(case.error) for case in exports] == [True] * 4
+
+
+def test_a_checkpoint_that_has_seen_no_text_is_untrained(quick):
+    Checkpoint(build(Config.preset(labels=("red", "green", "blue"), width=1 / 8, length=64))).save("fresh")
+    (model,) = run_benchmark(["fresh"], data="data.jsonl", runs=1).models
+    assert not model.trained and {case.accuracy for case in model.cases} == {None}
+
+
+def test_what_fails_is_shown_and_the_rest_go_on(call):
+    Path("cut.tflite").write_bytes(Path("m.tflite").read_bytes()[:-5])
+    Path("m.onnx").write_bytes(exported(small_checkpoint(), "onnx"))
+    done = call(main, "cut.tflite", "m.tflite", "m.onnx", "--engine", "tflite-runtime", "--runs", 3, "--json")
+    absent, fine = (model["cases"][0] for model in json.loads(done.stdout)["models"])
+    assert "pip install tflite-runtime" in absent["error"] and fine["full"]["runs"] == 3
+    assert done.returncode == 1 and "error: cut.tflite" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_the_notes_say_where_int8_is_slower_and_runs_were_cut():
+    def model(source, precision, milliseconds):
+        case = Case(engine="tflite-runtime", precision=precision, texts=Timing.of(milliseconds))
+        return Model(name="svdcnn-9", source=source, trained=True, parameters=1, storage_mb=0, cases=(case,))
+
+    fast, slow = model("f.tflite", "float32", [1] * 5), model("q.tflite", "int8", [4] * 2)
+    fewer, slower = bench._remarks([fast, slow], 5)
+    assert fewer.endswith("q.tflite 2") and "slower than float for q.tflite" in slower and "4.0×" in slower
+    assert not list(bench._remarks([replace(fast, source="f"), model("q", "int8", [0.5] * 5)], 5))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["missing.tflite"], "cannot read missing.tflite"),
+        (["data.jsonl"], "no svdcnn manifest"),
+        (["--device", "tpu"], "cpu, cuda, android"),
+        (["--serial", "x"], "--device android"),
+        (["--runs", "0"], "--runs"),
+        (["--engine", "jax"], "not an engine"),
+        (["--report", "out.pdf"], ".html, .md, .json"),
+        (["--report", "no/folder/out.html"], "cannot write"),
+        (["--compare", "m.tflite"], "m.tflite"),
+        (["--data", "missing.csv"], "cannot read"),
+    ],
+)
+def test_a_mistake_is_one_line_before_any_timing(call, arguments, cause):
+    assert_one_line(call(main, *arguments), cause)
