@@ -34,7 +34,7 @@ test-arm: $(OUT)/arm/.unpacked $(INSTALLED)
 # What is downloaded.
 
 $(OUT)/.tools: $(DEMO)/offline/debian.sh
-	$(DEBIAN) install aapt android-framework-res apksigner zipalign clang lld zip unzip \
+	$(DEBIAN) install aapt android-framework-res apksigner zipalign clang lld binutils zip unzip \
 		$$(command -v javac >/dev/null || echo default-jdk-headless)
 	mkdir -p $(@D) && touch $@
 

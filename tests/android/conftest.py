@@ -1,0 +1,40 @@
+import shutil
+
+import pytest
+from android.jvm import BUILD
+
+from svdcnn.runtime.manifest import seal
+
+from support import exported, small_checkpoint
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    """A folder of small exports, and of files that are wrong in one way each."""
+    small = exported(small_checkpoint(), "tflite")
+    flipped = bytearray(small)
+    flipped[len(small) // 2] ^= 1
+    files = {
+        "small": small,
+        "static": exported(small_checkpoint(), "tflite", window=128),
+        "vdcnn": exported(small_checkpoint("vdcnn-9"), "tflite", "int8"),
+        "char-cnn": exported(small_checkpoint("char-cnn", length=1014), "tflite", "int8"),
+        "empty": b"",
+        "picture": b"\x89PNG\r\n\x1a\n" + bytes(500),
+        "onnx": exported(small_checkpoint(), "onnx"),
+        "foreign": small.replace(b"svdcnn-model", b"others-model"),
+        "cut": small[: len(small) // 2],
+        "cut-in-manifest": small[: small.index(b'"labels"')],
+        "flipped": flipped,
+        "newer": seal(small.replace(b'"version":1', b'"version":2')),
+        "nested": small + b'{"format":"svdcnn-model","version":' + b"[" * 200_000 + b"\n",
+        "no-length": seal(small.replace(b'"length":256', b'"length":-56')),
+        "mislabelled": seal(small.replace(b'"green"', b'"g","n"')),
+        "no-graph": seal(b"\xff\xff\xff\x7f" + small[4:]),
+        "large": small + bytes(1_000_000),
+    }
+    folder = tmp_path_factory.mktemp("models")
+    for name, content in files.items():
+        (folder / f"{name}.tflite").write_bytes(content)
+    shutil.copy(BUILD / "assets" / "intents.tflite", folder)
+    return folder

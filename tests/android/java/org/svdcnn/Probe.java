@@ -1,0 +1,166 @@
+package org.svdcnn;
+
+import android.content.Context;
+import android.content.res.AssetManager;
+import java.io.File;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import org.json.JSONArray;
+import org.json.JSONObject;
+
+/** The library, for pytest to question: a method's name as the argument, and JSON in and out. */
+public final class Probe {
+  private static JSONObject request;
+
+  public static void main(String[] arguments) throws Exception {
+    request = new JSONObject(new String(System.in.readAllBytes(), StandardCharsets.UTF_8));
+    Object answer = Probe.class.getDeclaredMethod(arguments[0]).invoke(null);
+    System.out.writeBytes(answer.toString().getBytes(StandardCharsets.UTF_8));
+    System.out.flush();
+    System.exit(0);
+  }
+
+  static Object encode() throws Exception {
+    Encoder encoder =
+        new Encoder(request.getString("alphabet"), request.getBoolean("lowercase"), request.getInt("max_chars"));
+    JSONArray ids = new JSONArray();
+    for (String text : strings("texts")) {
+      ids.put(new JSONArray(encoder.encode(text)));
+    }
+    return new JSONObject().put("ids", ids).put("lower_i", "I".toLowerCase(Locale.getDefault()));
+  }
+
+  static Object unassigned() throws Exception {
+    JSONArray points = new JSONArray();
+    for (String text : strings("texts")) {
+      if (!Character.isDefined(text.codePointAt(0))) {
+        points.put(text);
+      }
+    }
+    return points;
+  }
+
+  static Object windows() throws Exception {
+    JSONArray cases = request.getJSONArray("cases");
+    JSONArray windows = new JSONArray();
+    for (int index = 0; index < cases.length(); index++) {
+      JSONObject each = cases.getJSONObject(index);
+      Window window = new Window(each.getInt("length"), each.getInt("margin"), each.getInt("step"));
+      windows.put(window.covering(each.getInt("characters")));
+    }
+    return windows;
+  }
+
+  static Object predict() throws Exception {
+    try (Classifier classifier = Classifier.fromFile(file(), LiteRt.cpu(request.optInt("threads", 1)))) {
+      return predictions(classifier);
+    }
+  }
+
+  static Object asset() throws Exception {
+    AssetManager assets = new AssetManager(request.getString("apk"), request.getLong("offset"));
+    try (Classifier classifier = Classifier.fromAsset(new Context(assets), request.getString("name"))) {
+      return new JSONObject().put("predictions", predictions(classifier)).put("mapped", !assets.streamed);
+    } catch (IOException error) {
+      return new JSONObject().put("error", error.getMessage());
+    }
+  }
+
+  /** What each file says when it is opened and asked for one prediction. */
+  static Object failures() throws Exception {
+    JSONArray messages = new JSONArray();
+    for (String path : strings("files")) {
+      try (Classifier classifier = Classifier.fromFile(new File(path))) {
+        classifier.predict("a text");
+        messages.put("no failure");
+      } catch (IOException | IllegalStateException error) {
+        messages.put(error.getClass().getSimpleName() + ": " + error.getMessage());
+      }
+    }
+    return messages;
+  }
+
+  /** Each of several threads' predictions, from one classifier. */
+  static Object share() throws Exception {
+    try (Classifier classifier = Classifier.fromFile(file())) {
+      JSONArray each = new JSONArray();
+      for (Future<Object> thread : inThreads(() -> predictions(classifier))) {
+        each.put(thread.get());
+      }
+      return each;
+    }
+  }
+
+  /** What threads that are busy predicting are told when another closes the classifier. */
+  static Object closeUnderLoad() throws Exception {
+    Classifier classifier = Classifier.fromFile(file());
+    CountDownLatch busy = new CountDownLatch(200);
+    List<Future<Object>> threads =
+        inThreads(
+            () -> {
+              try {
+                for (; ; busy.countDown()) {
+                  classifier.predict("x".repeat((int) busy.getCount()));
+                }
+              } catch (IllegalStateException error) {
+                return error.getMessage();
+              }
+            });
+    busy.await();
+    classifier.close();
+    classifier.close();
+    JSONArray messages = new JSONArray();
+    for (Future<Object> thread : threads) {
+      messages.put(thread.get());
+    }
+    return messages;
+  }
+
+  static Object leaks() throws Exception {
+    return LeakProbe.measure(file(), request.getInt("predictions"), request.getInt("loads"));
+  }
+
+  static Object timing() throws Exception {
+    org.svdcnn.demo.bench.Timing timing = new org.svdcnn.demo.bench.Timing();
+    for (String time : strings("times")) {
+      timing.add(Double.parseDouble(time));
+    }
+    return timing.toJson();
+  }
+
+  private static List<Future<Object>> inThreads(Callable<Object> work) {
+    ExecutorService pool = Executors.newFixedThreadPool(4);
+    return List.of(pool.submit(work), pool.submit(work), pool.submit(work), pool.submit(work));
+  }
+
+  private static JSONArray predictions(Classifier classifier) throws Exception {
+    JSONArray all = new JSONArray();
+    for (String text : strings("texts")) {
+      Prediction best = classifier.predict(text);
+      JSONObject scores = new JSONObject(best.getScores());
+      all.put(new JSONObject().put("label", best.getLabel()).put("score", best.getScore()).put("scores", scores));
+    }
+    return all;
+  }
+
+  private static File file() throws Exception {
+    return new File(request.getString("file"));
+  }
+
+  private static List<String> strings(String key) throws Exception {
+    JSONArray array = request.getJSONArray(key);
+    List<String> strings = new ArrayList<>();
+    for (int index = 0; index < array.length(); index++) {
+      strings.add(array.getString(index));
+    }
+    return strings;
+  }
+}

@@ -1,0 +1,143 @@
+package org.svdcnn.demo;
+
+import java.io.File;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import org.svdcnn.Engine;
+import org.svdcnn.LiteRt;
+import org.svdcnn.demo.screens.LiveScreen;
+
+public final class LiveChecks extends Checks {
+  private static final String ALARM = "set an alarm for half past six";
+  private static final String RAIN = "will it rain in lisbon tomorrow";
+
+  private LiveScreen start(Engine.Factory engine) {
+    LiveScreen screen = new LiveScreen(source("intents.tflite"), store, engine, worker::add, main::add);
+    settle();
+    return screen;
+  }
+
+  private LiveScreen start() {
+    return start(LiteRt.cpu(1));
+  }
+
+  private void type(LiveScreen screen, String text) {
+    screen.setText(text);
+    settle();
+  }
+
+  public void showsBarsTimeAndSize() {
+    LiveScreen screen = start();
+    type(screen, ALARM);
+    equal(screen.bars.size(), 5);
+    equal(screen.bars.get(0).label, "alarm_set");
+    equal(screen.bars.get(0).thousandths > screen.bars.get(1).thousandths, true);
+    equal(screen.time.matches("\\d+\\.\\d\\d ms"), true);
+    has(screen.model, "int8, 60 labels, " + Math.round(new File(models, "intents.tflite").length() / 1e3) + " KB");
+    has(screen.credit, "MASSIVE");
+    type(screen, " ");
+    equal(screen.bars.size(), 0);
+  }
+
+  public void classifiesOnlyOnTheWorkerAndOnlyTheNewestText() {
+    FakeEngine engine = new FakeEngine(call -> 1);
+    LiveScreen screen = start(engine);
+    for (int typed = 1; typed <= ALARM.length(); typed++) {
+      screen.setText(ALARM.substring(0, typed));
+    }
+    drain(main);
+    equal(engine.windows.size(), 0);
+    drain(worker);
+    equal(engine.windows.size(), 1);
+  }
+
+  public void dropsAResultThatWentStaleOnItsWay() {
+    LiveScreen screen = start();
+    screen.setText(ALARM);
+    drain(worker);
+    screen.setText(RAIN);
+    drain(main);
+    equal(screen.bars.size(), 0);
+    settle();
+    equal(screen.bars.get(0).label, "weather_query");
+  }
+
+  public void drawsOnTheNewViewAfterARotation() {
+    LiveScreen screen = start();
+    List<String> drawn = new ArrayList<>();
+    Runnable before = () -> drawn.add("old " + screen.bars.size());
+    screen.attach(before);
+    screen.setText(ALARM);
+    screen.attach(() -> drawn.add("new " + screen.bars.size()));
+    screen.detach(before);
+    settle();
+    equal(drawn, List.of("old 0", "new 0", "new 5"));
+  }
+
+  public void opensAModelAndKeepsItAcrossARestart() {
+    LiveScreen screen = start();
+    type(screen, ALARM);
+    screen.open(upload("static.tflite"));
+    screen.open(upload("small.tflite"));
+    settle();
+    equal(screen.bars.size(), 3);
+    equal(store.list().size(), 1);
+
+    LiveScreen restarted = start();
+    has(restarted.model, "small.tflite");
+    equal(restarted.ownModel, true);
+    restarted.useBuiltIn();
+    settle();
+    equal(restarted.ownModel, false);
+    has(start().model, "intents.tflite");
+  }
+
+  public void closesTheModelThatItReplaces() {
+    FakeEngine engine = new FakeEngine(call -> 1);
+    start(engine).open(upload("small.tflite"));
+    settle();
+    equal(engine.opened - engine.closed, 1);
+  }
+
+  public void aBadFileGivesAMessageAndTheModelStays() {
+    LiveScreen screen = start();
+    String[][] cases = {
+      {"foreign.tflite", "no svdcnn manifest"},
+      {"picture.tflite", "not a TFLite model"},
+      {"cut.tflite", "damaged"},
+      {"newer.tflite", "newer"},
+      {"mislabelled.tflite", "one float32 for each label"},
+      {"missing.tflite", "missing.tflite"},
+      {"large.tflite", "over the limit of 1,000,000 bytes"},
+    };
+    for (String[] each : cases) {
+      screen.open(upload(each[0]));
+      type(screen, RAIN);
+      has(screen.message, each[1]);
+      equal(screen.bars.get(0).label, "weather_query");
+      equal(new File(scratch, "store").list().length, 0);
+    }
+    screen.open(upload("small.tflite"));
+    settle();
+    equal(screen.message, "");
+  }
+
+  public void aSavedModelThatWentBadFallsBackToTheBuiltInOne() throws Exception {
+    store.add(upload("small.tflite"), LiteRt.cpu(1));
+    Files.writeString(new File(scratch, "store/0/small.tflite").toPath(), "gone");
+    LiveScreen screen = start();
+    has(screen.message, "small.tflite: not a TFLite model");
+    has(screen.model, "intents.tflite");
+  }
+
+  public void aPickedNameIsNeverAPath() throws Exception {
+    for (String name : new String[] {"../../x.tflite", "..", null, "y".repeat(999)}) {
+      store.add(upload("small.tflite", name), LiteRt.cpu(1));
+    }
+    List<String> names = new ArrayList<>();
+    store.list().forEach(source -> names.add(source.name));
+    equal(names, List.of("_.._x.tflite", "model.tflite", "model.tflite", "y".repeat(60)));
+    equal(List.of(scratch.list()), List.of("store"));
+  }
+}

@@ -1,0 +1,51 @@
+"""The APK's own code on this machine's JVM: `make test-android` turns its dex back into classes."""
+
+import json
+import os
+import subprocess
+
+from svdcnn.runtime import Classifier
+
+from support import ROOT
+
+BUILD = ROOT / "build" / "android"
+APK = BUILD / "svdcnn-demo.apk"
+HOST = BUILD / "host"
+# The last is Android's own org.json.
+CLASSPATH = os.pathsep.join(
+    map(str, [HOST / "from-dex.jar", HOST / "checks.jar", "/usr/share/java/com.android.json.jar"])
+)
+JAVA = ["java", "-XX:+UseSerialGC", "-Xcheck:jni", f"-Djava.library.path={HOST}", "-cp", CLASSPATH]
+
+
+def java(*arguments, options=(), stdin=""):
+    done = subprocess.run(
+        [*JAVA, *options, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=280,
+    )
+    assert done.returncode == 0, done.stderr[-3000:] + done.stdout[-3000:]
+    return done.stdout
+
+
+def probe(method, *, options=(), **request):
+    return json.loads(
+        java("org.svdcnn.Probe", method, options=options, stdin=json.dumps(request, default=str))
+    )
+
+
+def largest_gap(found, model, texts):
+    """Between Java's probabilities and Python's. The labels must be the same, and ranked."""
+    classifier = Classifier.load(model)
+    gap = 0
+    for java_says, text in zip(found, texts, strict=True):
+        expected = classifier.predict(text)
+        scores = java_says["scores"]
+        assert java_says["label"] == expected.label == next(iter(scores))
+        assert java_says["score"] == scores[expected.label]
+        assert list(scores.values()) == sorted(scores.values(), reverse=True)
+        assert scores.keys() == expected.scores.keys()
+        gap = max(gap, *(abs(scores[label] - score) for label, score in expected.scores.items()))
+    return gap

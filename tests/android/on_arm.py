@@ -1,0 +1,63 @@
+"""The exports on the aarch64 builds of LiteRT and ONNX Runtime, under qemu. Only `make test-arm` runs this."""
+
+import json
+import subprocess
+
+import pytest
+from android.jvm import BUILD
+
+from svdcnn.corpus import Corpus
+from svdcnn.runtime import Classifier
+from svdcnn.runtime.samples import sample_rows
+
+from support import ROOT, run, shared
+
+ARM = BUILD / "arm"
+COUNTS = {"massive": 200, "ag_news": 40}  # an emulated core is a few hundred times slower
+PREDICT = """
+import json, platform, sys
+from svdcnn.runtime import Classifier
+classifier = Classifier.load(sys.argv[1])
+print(json.dumps([platform.machine(), [classifier.predict(text).scores for text in json.load(sys.stdin)]]))
+"""
+
+
+def on_arm(cpu, model, texts, scratch):
+    (scratch / "svdcnn").mkdir()
+    for folder in ("base", "corpus", "report", "runtime"):
+        (scratch / "svdcnn" / folder).symlink_to(ROOT / folder)
+    qemu = [ARM / "qemu/usr/bin/qemu-aarch64", "-cpu", cpu, "-L", ARM / "root"]
+    done = subprocess.run(
+        [*qemu, ARM / "root/usr/bin/python3.11", "-c", PREDICT, model],
+        input=json.dumps(texts),
+        env={"PYTHONHOME": str(ARM / "root/usr"), "PYTHONPATH": str(ARM / "site"), "OMP_NUM_THREADS": "1"},
+        cwd=scratch,
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert done.returncode == 0, done.stderr[-2000:]
+    machine, scores = json.loads(done.stdout)
+    assert machine == "aarch64"
+    return scores
+
+
+# The A53 has plain NEON. The A76 adds the dot product, so int8 takes other kernels on it.
+@pytest.mark.parametrize("cpu", ["cortex-a53", "cortex-a76"])
+@pytest.mark.parametrize("precision", ["float", "int8"])
+@pytest.mark.parametrize("format", ["tflite", "onnx"])
+@pytest.mark.parametrize("task", COUNTS)
+def test_the_same_labels_as_on_this_machine(task, format, precision, cpu, tmp_path):
+    data, model = shared(f"data/{task}/test.csv"), tmp_path / f"model.{format}"
+    options = ["--int8"] * (precision == "int8")
+    done = run("svdcnn-export", shared(f"checkpoints/{task}-svdcnn9"), "--data", data, "-o", model, *options)
+    assert done.returncode == 0, done.stderr
+    texts = [row.text for row in sample_rows(Corpus(data), COUNTS[task])]
+    pairs = list(
+        zip(Classifier.load(model).predict_many(texts), on_arm(cpu, model, texts, tmp_path), strict=True)
+    )
+
+    same = sum(here.label == next(iter(there)) for here, there in pairs)
+    gap = max(abs(score - there[label]) for here, there in pairs for label, score in here.scores.items())
+    print(f"{task} {format} {precision} {cpu}: {same} of {len(texts)} labels, largest gap {gap:.1e}")
+    assert same == len(texts)

@@ -1,0 +1,87 @@
+"""The Java Classifier on the real LiteRT."""
+
+import pytest
+from android.jvm import largest_gap, probe
+
+from svdcnn.corpus import Corpus
+from svdcnn.runtime.manifest import read_manifest, seal
+from svdcnn.runtime.samples import sample_rows
+
+from support import run, shared, small_checkpoint, texts_for
+
+pytestmark = pytest.mark.android
+
+AWKWARD = ["", " ", "TITLE İ ß", "😀 e\u0301 it’s", "a\ud800b", "word " * 40_000]
+TEXTS = [*texts_for(small_checkpoint().model.config), *AWKWARD]
+
+
+@pytest.mark.parametrize("precision", ["float", "int8"])
+@pytest.mark.parametrize("task", ["ag_news", "massive"])
+def test_pythons_probabilities_on_real_texts(task, precision, tmp_path):
+    data, model = shared(f"data/{task}/test.csv"), tmp_path / "model.tflite"
+    options = ["--int8"] * (precision == "int8")
+    done = run("svdcnn-export", shared(f"checkpoints/{task}-svdcnn9"), "--data", data, "-o", model, *options)
+    assert done.returncode == 0, done.stderr
+    texts = [row.text for row in sample_rows(Corpus(data), 1000)]
+    gap = largest_gap(probe("predict", file=model, texts=texts), model, texts)
+    print(f"largest gap in a probability: {gap:.1e}")
+    assert len(texts) == 1000 and gap < 1e-5
+
+
+@pytest.mark.parametrize("name", ["small", "static", "vdcnn", "char-cnn"])
+def test_each_network_and_awkward_texts(models, name):
+    model = models / f"{name}.tflite"
+    assert largest_gap(probe("predict", file=model, texts=TEXTS, threads=2), model, TEXTS) < 1e-5
+
+
+def test_threads_share_a_classifier(models):
+    model, texts = models / "small.tflite", TEXTS[:40] * 10
+    assert probe("share", file=model, texts=texts) == [probe("predict", file=model, texts=texts)] * 4
+
+
+def test_closing_while_others_predict(models):
+    assert probe("closeUnderLoad", file=models / "small.tflite") == ["the classifier is closed"] * 4
+
+
+def test_a_bad_file_gives_one_line(models):
+    expected = {
+        "missing": "FileNotFoundException: ",
+        "empty": "IOException: empty.tflite: not a TFLite model",
+        "picture": "IOException: picture.tflite: not a TFLite model",
+        "onnx": "IOException: onnx.tflite: not a TFLite model",
+        "foreign": "IOException: foreign.tflite: no svdcnn manifest",
+        "cut": "IOException: cut.tflite: the file was damaged",
+        "cut-in-manifest": "IOException: cut-in-manifest.tflite: the file was damaged",
+        "flipped": "IOException: flipped.tflite: the file was damaged",
+        "nested": "IOException: nested.tflite: the file was damaged",
+        "newer": "IOException: newer.tflite: model format 2 is newer than this library reads (1)",
+        "no-length": "IOException: no-length.tflite: the manifest is not valid (length must be",
+        "no-graph": "IOException: no-graph.tflite: LiteRT cannot load the model",
+        "mislabelled": "IllegalStateException: LiteRT cannot run the model (its output is not one float32",
+        "small": "no failure",
+    }
+    found = probe("failures", files=[models / f"{name}.tflite" for name in expected])
+    for message, start in zip(found, expected.values(), strict=True):
+        assert message.startswith(start) and "\n" not in message
+
+
+def test_a_manifest_across_the_edge_of_a_chunk(models, tmp_path):
+    content = (models / "small.tflite").read_bytes()
+    files = [tmp_path / f"{before}.tflite" for before in (0, 1, 20, 35, 36)]
+    for file in files:
+        padding = bytes((-len(content) - int(file.stem)) % 65536)
+        file.write_bytes(
+            seal(content.replace(b"svdcnn-model", b"others-model") + padding + read_manifest(content).line())
+        )
+    assert probe("failures", files=files) == ["no failure"] * len(files)
+
+
+def test_no_native_memory_leaks(models):
+    growth = probe(
+        "leaks", options=["-Xint"], file=models / "intents.tflite", predictions=100_000, loads=1000
+    )
+    print(growth)
+    # Less than one of malloc's smallest blocks for each load, and a byte for each prediction.
+    assert growth["predictions"] < 32_000 and growth["loads"] < 32_000
+    assert growth["mappings"] == growth["descriptors"] == 0
+    assert growth["left_open"] > 500_000 and growth["mappings_left_open"] == 3
