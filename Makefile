@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
 FOLDERS := base corpus report runtime models export benchmarks
 
-.PHONY: test lint test-engines test-install
+.PHONY: test lint budget test-engines test-install
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not engines and not install and not android"
@@ -15,6 +15,10 @@ test-engines: $(INSTALLED) build/tflite-runtime/.installed build/tensorflow/.ins
 # From a built wheel and from a git URL, each in a clean environment.
 test-install: $(INSTALLED)
 	$(BIN)/pytest -q -m install
+
+budget: $(INSTALLED)
+	$(BIN)/python .ci/export_for_budget.py
+	$(BIN)/svdcnn-budget
 
 # mypy cannot follow setuptools' package-dir mapping, so it gets links in the installed layout.
 lint: $(INSTALLED)

@@ -155,8 +155,8 @@ def _remarks(models: Sequence[Model], runs: int) -> Iterator[str]:
         if min(counts, default=runs) < runs:
             fewest[model.source or model.name] = min(counts)
     if fewest:
-        listed = ", ".join(f"{name} {count:,}" for name, count in fewest.items())
-        yield f"to save time, slow cases had fewer than {runs:,} runs, at the fewest: {listed}"
+        listed = ", ".join(f"{count:,} for {name}" for name, count in fewest.items())
+        yield f"to save time, slow cases had fewer than {runs:,} runs; the fewest were {listed}"
 
     timed = [(model, case, case.texts.median_ms) for model in models for case in model.cases if case.texts]
     floats = {
