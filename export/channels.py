@@ -1,4 +1,4 @@
-"""Step 3, for int8: use the channels' ranges to drop the idle ones and even out the rest."""
+"""Step 3, for int8: use the channels' ranges to drop idle ones, even out the rest, and merge convs."""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,21 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from svdcnn.export.calibrate import Ranges
-from svdcnn.export.graph import Add, Average, Conv, Graph
+from svdcnn.export.graph import Add, Average, Conv, Graph, Join, MaxPool
 
 _TILE = 16  # the int8 kernels compute this many channels at a time, so a part of one saves nothing
-LEVELS = 255
+_SILENT = 1e-6
+_LEVELS = 255
 
 
 def drop_idle_channels(graph: Graph, ranges: Ranges) -> tuple[Graph, Ranges]:
     """Remove the last block's outputs that never passed their ReLU. It is the widest, and has the most."""
     last = graph.trunk[-1]
-    if not isinstance(graph.pool, Average) or not isinstance(last, Add):
+    if not isinstance(graph.pool, Average) or not (isinstance(last, Add) and last.projected):
         return graph, ranges
     layers = {layer.name: layer for layer in graph.trunk}
     feeding = (last.source, last.shortcut)
-    if last.shortcut != f"{last.name}.shortcut":  # the block's input, which keeps all its channels
-        return graph, ranges
     highest = ranges[last.name][1]
     # Fill the last tile with those that came nearest to firing.
     nearness = np.where(highest > 0, np.inf, sum(ranges[name][1] for name in feeding))
@@ -56,14 +55,43 @@ def equalize(graph: Graph, ranges: Ranges) -> tuple[Graph, Ranges]:
             continue
         highest = ranges[first.name][1]
         loudest = float(highest.max())
-        if loudest < 1e-6:
+        if loudest < _SILENT:
             continue
-        factor = (LEVELS / (loudest * np.sqrt(np.clip(highest / loudest, 1 / 64, 1)))).astype(np.float32)
+        factor = (_LEVELS / (loudest * np.sqrt(np.clip(highest / loudest, 1 / 64, 1)))).astype(np.float32)
         layers[first.name] = replace(
             first, weight=first.weight * factor[:, None, None], bias=first.bias * factor
         )
         layers[name] = replace(
             second, weight=second.weight / (factor[:, None, None] if second.depthwise else factor)
         )
-        ranges[first.name] = np.stack([np.zeros_like(factor), np.full_like(factor, LEVELS)])
+        ranges[first.name] = np.stack([np.zeros_like(factor), np.full_like(factor, _LEVELS)])
+    return replace(graph, trunk=tuple(layers.values())), ranges
+
+
+def merge_shortcuts(graph: Graph, ranges: Ranges) -> tuple[Graph, Ranges]:
+    """Two 1×1 convs and their sum are one conv over both inputs, which rounds once and not three times."""
+    layers = {layer.name: layer for layer in graph.trunk}
+    ranges = dict(ranges)
+    for add in graph.trunk:
+        if not (isinstance(add, Add) and add.projected):
+            continue
+        branch, shortcut = layers[add.source], layers[add.shortcut]
+        if not (
+            isinstance(branch, Conv) and isinstance(shortcut, Conv) and branch.kernel == shortcut.kernel == 1
+        ):
+            continue
+        inner, pool = layers[branch.source], layers[shortcut.source]
+        if not (isinstance(inner, Conv) and isinstance(pool, MaxPool)):
+            continue
+        # The joined tensor has one int8 scale, so bring the branch's input to the shortcut's range.
+        wanted, found = (float(ranges[name].max()) for name in (pool.source, inner.name))
+        if min(wanted, found) < _SILENT:
+            continue
+        factor = np.float32(wanted / found)
+        layers[inner.name] = replace(inner, weight=inner.weight * factor, bias=inner.bias * factor)
+        ranges[inner.name] = ranges[inner.name] * factor
+        del layers[shortcut.name]
+        layers[branch.name] = join = Join(f"{add.name}.joined", inner.name, pool.name)
+        weight = np.concatenate([branch.weight / factor, shortcut.weight], axis=2)
+        layers[add.name] = Conv(add.name, join.name, weight, branch.bias + shortcut.bias, relu=True)
     return replace(graph, trunk=tuple(layers.values())), ranges

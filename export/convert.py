@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from svdcnn.export import windows
 from svdcnn.export.calibrate import Ranges
-from svdcnn.export.channels import equalize
+from svdcnn.export.channels import equalize, merge_shortcuts
 from svdcnn.export.graph import Average, Graph
 from svdcnn.export.quantize import quantize, quantize_weights
 from svdcnn.export.to_onnx import to_onnx
@@ -27,12 +27,18 @@ def prepare(
     ranges: Ranges | None = None,
     window: int | None = None,
     tails: bool = True,
+    merge: bool = True,
 ) -> tuple[Graph, Manifest]:
-    """Finish the checkpoint's lowered `graph` for `format`. With no `ranges`, int8 rounds only weights."""
+    """Finish the checkpoint's lowered `graph` for `format`. With no `ranges`, int8 rounds only weights.
+
+    `tails` and `merge` can be turned off, for the benchmark that shows what each gives.
+    """
     config, local = checkpoint.model.config, windows.is_local(graph)
     precision = "float32" if not int8 else "int8" if ranges else "int8-weights"
     if int8 and ranges:
         graph, ranges = equalize(graph, ranges)
+        if merge:
+            graph, ranges = merge_shortcuts(graph, ranges)
 
     max_chars = config.length
     if window is not None:

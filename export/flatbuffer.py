@@ -14,7 +14,6 @@ _TYPES = {
     "float32": schema.TensorType.FLOAT32,
     "int32": schema.TensorType.INT32,
     "int8": schema.TensorType.INT8,
-    "uint8": schema.TensorType.UINT8,
 }
 _ALIGNMENT = 16  # the schema's force_align for buffers, which its generated Python leaves out
 

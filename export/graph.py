@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from svdcnn.runtime.encoder import Floats, Ids
@@ -54,6 +53,20 @@ class Add:
     source: str
     shortcut: str
 
+    @property
+    def projected(self) -> bool:
+        """Whether the shortcut is a conv of this block's own, and not the block's input."""
+        return self.shortcut == f"{self.name}.shortcut"
+
+
+@dataclass(frozen=True)
+class Join:
+    """The source's channels, then the shortcut's."""
+
+    name: str
+    source: str
+    shortcut: str
+
 
 @dataclass(frozen=True)
 class GroupNorm:
@@ -66,7 +79,7 @@ class GroupNorm:
     relu: bool
 
 
-Layer = Conv | MaxPool | Add | GroupNorm
+Layer = Conv | MaxPool | Add | Join | GroupNorm
 
 
 @dataclass(frozen=True)
@@ -74,7 +87,7 @@ class Average:
     """SVDCNN's head: logits = dense(members[:, :frames] @ trunk) + offsets[steps]"""
 
     # [bins, frames at full length]: 1 where the frame is in the bin. The dense layer divides by their count.
-    members: NDArray[np.uint8]
+    members: Floats
     offsets: Floats | None = None  # what the padding beyond the window adds to the logits
 
 
@@ -141,6 +154,8 @@ class Graph:
             frames, channels = shapes[layer.source]
             if isinstance(layer, Conv | MaxPool):
                 frames = (frames + 2 * layer.padding - layer.kernel) // layer.stride + 1
+            elif isinstance(layer, Join):
+                channels += shapes[layer.shortcut][1]
             shapes[layer.name] = (frames, len(layer.bias) if isinstance(layer, Conv) else channels)
         return shapes
 

@@ -75,7 +75,7 @@ def _pool(config: Config) -> Average | Pick:
     )
     if config.pooling == "average":
         inside = (starts <= np.arange(frames)) & (np.arange(frames) < ends)
-        return Average(inside.astype(np.uint8))
+        return Average(inside.astype(np.float32))
     # A short bin repeats its last frame, which leaves its maximum as it is.
     positions = np.minimum(starts + np.arange((ends - starts).max()), ends - 1)
     return Pick(positions.astype(np.int32).ravel(), "bin-max", bins)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svdcnn.export.calibrate import Ranges
-from svdcnn.export.graph import EMBEDDING, Add, Conv, Graph, Layer, Quantization
+from svdcnn.export.graph import EMBEDDING, Add, Conv, Graph, Join, Layer, Quantization
 from svdcnn.runtime.encoder import Floats
 
 
@@ -36,6 +36,8 @@ def quantize(graph: Graph, ranges: Ranges, *, paired: bool) -> Graph:
         elif isinstance(layer, Add):
             coarsest = max(source.scale, activations[layer.shortcut].scale)
             activations[layer.name] = _covering(ranges[layer.name], coarsest)
+        elif isinstance(layer, Join):
+            activations[layer.name] = activations[layer.source] = activations[layer.shortcut]
         else:
             activations[layer.name] = source
         trunk.append(layer)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from svdcnn.export.graph import EMBEDDING, Add, Conv, Graph, MaxPool
+from svdcnn.export.graph import EMBEDDING, Add, Conv, Graph, Join, MaxPool
 from svdcnn.runtime.encoder import Ids
 
 
@@ -32,6 +32,8 @@ class Simulator:
                 x = x.relu_() if layer.relu else x
             elif isinstance(layer, MaxPool):
                 x = functional.max_pool1d(x, layer.kernel, layer.stride, layer.padding)
+            elif isinstance(layer, Join):
+                x = torch.cat([x, tensors[layer.shortcut]])
             else:
                 assert isinstance(layer, Add)
                 x = (x + tensors[layer.shortcut]).relu_()

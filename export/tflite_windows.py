@@ -34,21 +34,27 @@ class WindowOps:
     def _per_step(self, name: str) -> int:
         return self._file.tensor(f"window.{name}", [self._graph.steps()], "int32", free=0)
 
+    def _slice(self, source: int, output: int, name: str, bounds: list[list[int]], **masks: Any) -> int:
+        inputs = [source, *(self._file.ints(f"window.{name}.{at}", each) for at, each in enumerate(bounds))]
+        return self._file.operator("STRIDED_SLICE", 1, inputs, output, "StridedSliceOptions", **masks)
+
     @cached_property
-    def _ones(self) -> list[int]:
-        """A one for each step, and the axis to add along. With a SHAPE op, older runtimes drop XNNPACK."""
+    def _numbers(self) -> int:
+        """1, 2, … for each step of the input. With a SHAPE op, older runtimes drop XNNPACK."""
         file, graph = self._file, self._graph
-        bounds = {"begin": [0, 0], "end": [1, 0], "stride": [1, graph.stride]}
-        inputs = [self._ids, *(file.ints(f"window.{name}", bound) for name, bound in bounds.items())]
-        firsts = self._per_step("ids")
-        file.operator("STRIDED_SLICE", 1, inputs, firsts, "StridedSliceOptions", EndMask=2, ShrinkAxisMask=1)
-        one = file.ints("window.one", np.ones(len(graph.embedding)))
-        return [file.gather(one, firsts, self._per_step("ones")), file.ints("window.axis", 0)]
+        bounds = [[0, 0], [1, 0], [1, graph.stride]]
+        firsts = self._slice(self._ids, self._per_step("ids"), "ids", bounds, EndMask=2, ShrinkAxisMask=1)
+        ones = file.gather(
+            file.ints("window.one", np.ones(len(graph.embedding))), firsts, self._per_step("ones")
+        )
+        return file.operator(
+            "CUMSUM", 1, [ones, file.ints("window.axis", 0)], self._per_step("numbers"), "CumsumOptions"
+        )
 
     @cached_property
     def _steps(self) -> int:
-        steps = self._file.tensor("window.steps", [1], "int32")
-        return self._file.operator("SUM", 1, self._ones, steps, "ReducerOptions", KeepDims=True)
+        numbers, steps = self._numbers, self._file.tensor("window.steps", [1], "int32")
+        return self._slice(numbers, steps, "steps", [[-1], [0], [1]], EndMask=1)
 
     def _by_steps(self, name: str, table: NDArray[Any]) -> int:
         file = self._file
@@ -58,14 +64,12 @@ class WindowOps:
         return file.gather(file.constant(f"{name}.table", table), self._steps, row)
 
     def _members(self, pool: Average) -> int:
-        file, table = self._file, pool.members[None, None]
+        file, members = self._file, pool.members[None, None]
         if not self._graph.resizable:
-            return file.constant("window.members", table.astype(np.float32))
-        numbers = self._per_step("numbers")
-        file.operator("CUMSUM", 1, self._ones, numbers, "CumsumOptions", Exclusive=True)
-        cut = file.tensor("window.cut", table.shape, "uint8", free=3)
-        file.gather(file.constant("window.members.table", table), numbers, cut, axis=3)
-        return file.operator("CAST", 1, [cut], file.tensor("window.members", table.shape, "float32", free=3))
+            return file.constant("window.members", members)
+        from_one = file.constant("window.members.table", np.insert(members, 0, 0, axis=3))
+        cut = file.tensor("window.members", members.shape, "float32", free=3)
+        return file.gather(from_one, self._numbers, cut, axis=3)
 
     def _indices(self, pool: Pick) -> int:
         """Into the blank rows followed by the window's frames."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from svdcnn.export.graph import EMBEDDING, Add, Average, Conv, Graph, GroupNorm, MaxPool, Pick
+from svdcnn.export.graph import EMBEDDING, Add, Average, Conv, Graph, GroupNorm, Join, MaxPool, Pick
 from svdcnn.export.quantize import integer_bias
 
 OPSET, IR_VERSION = 13, 7  # the first with per-channel quantization
@@ -39,6 +39,8 @@ class _Writer:
                     self.node("MaxPool", [layer.source], layer.name, **_geometry(layer))
                 case Add():
                     self.add(layer)
+                case Join():
+                    self.node("Concat", [layer.source, layer.shortcut], layer.name, axis=1)
                 case GroupNorm():
                     self.group_norm(layer)
         self.head()
@@ -161,7 +163,7 @@ class _Writer:
         )
 
     def average(self, pool: Average, x: str) -> str:
-        members = self.constant("window.members.table", pool.members, np.float32)
+        members = self.constant("window.members.table", pool.members)
         if self.graph.resizable:
             bounds = [self.int64(0), "window.steps", self.int64(1)]
             members = self.node("Slice", [members, *bounds], "window.members")

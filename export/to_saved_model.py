@@ -76,7 +76,7 @@ def _layer(tf: Any, layer: Layer, tensors: dict[str, Any]) -> Any:
             mean, variance = tf.nn.moments(grouped, [0, 2], keepdims=True)
             normed = (grouped - mean) * tf.math.rsqrt(variance + layer.epsilon)
             x = tf.reshape(normed, x.shape) * layer.gain + layer.bias
-    return tf.nn.relu(x) if layer.relu else x
+    return tf.nn.relu(x) if isinstance(layer, Conv | GroupNorm) and layer.relu else x
 
 
 def _head(tf: Any, graph: Graph, frames: Any, steps: Any) -> Any:
@@ -85,7 +85,7 @@ def _head(tf: Any, graph: Graph, frames: Any, steps: Any) -> Any:
 
     pool = graph.pool
     if isinstance(pool, Average):
-        x = tf.constant(pool.members, tf.float32)[:, : tf.shape(frames)[0]] @ frames
+        x = tf.constant(pool.members)[:, : tf.shape(frames)[0]] @ frames
     elif fill := pool.fill:
         indices = tf.where(pool.positions < by_steps(fill.kept), pool.positions + len(fill.blank), fill.rows)
         x = _reduce(tf, pool, tf.gather(tf.concat([fill.blank, frames], 0), indices))

@@ -9,7 +9,7 @@ import numpy as np
 from ai_edge_litert.schema_py_generated import ActivationFunctionType, Padding
 
 from svdcnn.export.flatbuffer import ModelBuilder, Scales
-from svdcnn.export.graph import EMBEDDING, Add, Average, Conv, Graph, GroupNorm, MaxPool, Pick
+from svdcnn.export.graph import EMBEDDING, Add, Average, Conv, Graph, GroupNorm, Join, MaxPool, Pick
 from svdcnn.export.quantize import integer_bias
 from svdcnn.export.tflite_windows import WindowOps
 
@@ -29,7 +29,7 @@ class _Writer:
         self.file = ModelBuilder()
         self.made: dict[str, int] = {}
         self.int8 = bool(graph.activations)
-        self.version = 2 if self.int8 else 1  # of GATHER, CONCATENATION, PAD, MAX_POOL_2D and ADD
+        self.version = 2 if self.int8 else 1  # of GATHER, CONCATENATION, MAX_POOL_2D and ADD
 
     def write(self, manifest: bytes) -> bytes:
         graph, file = self.graph, self.file
@@ -47,7 +47,7 @@ class _Writer:
             match layer:
                 case Conv():
                     tail = tails.get(layer.name)
-                    source = self.made[layer.source] if tail is None else self.extend(layer, tail)
+                    source = self.made[layer.source] if tail is None else self.extend(layer.source, tail)
                     made = self.conv(layer, source, self.frames(layer.name))
                 case MaxPool():
                     made = self.max_pool(layer)
@@ -55,6 +55,9 @@ class _Writer:
                     both = [self.made[layer.source], self.made[layer.shortcut]]
                     output = self.frames(layer.name)
                     made = file.operator("ADD", self.version, both, output, "AddOptions", **_activation(True))
+                case Join():
+                    both = [self.made[layer.source], self.made[layer.shortcut]]
+                    made = self.concatenate(both, self.frames(layer.name), axis=3)
                 case GroupNorm():
                     made = self.group_norm(layer)
             self.made[layer.name] = made
@@ -72,19 +75,18 @@ class _Writer:
         shape, dtype = [1, 1, frames + extra, channels], "int8" if self.int8 else "float32"
         return self.file.tensor(like + suffix, shape, dtype, self.scales(like), self.free(2))
 
-    def extend(self, layer: Conv, tail: int) -> int:
-        """The conv's input, with its padding in place: zeros on the left and the tail on the right."""
-        scales, channels = self.scales(layer.source), self.shapes[layer.source][1]
-        zeros = np.full((1, 1, 1, channels), scales.zero_point if scales else 0, self.graph.embedding.dtype)
-        parts = [
-            self.file.constant(f"window.zeros.{len(self.made)}", zeros, scales),
-            self.made[layer.source],
-            tail,
-        ]
-        output = self.frames(layer.source, ".padded", 2)
+    def concatenate(self, parts: list[int], output: int, axis: int) -> int:
         return self.file.operator(
-            "CONCATENATION", self.version, parts, output, "ConcatenationOptions", Axis=2
+            "CONCATENATION", self.version, parts, output, "ConcatenationOptions", Axis=axis
         )
+
+    def extend(self, source: str, tail: int | None) -> int:
+        """A frame of zeros on the left, and on the right the tail or zeros. XNNPACK's PAD is slower."""
+        scales, channels = self.scales(source), self.shapes[source][1]
+        frame = np.full((1, 1, 1, channels), scales.zero_point if scales else 0, self.graph.embedding.dtype)
+        zeros = self.file.constant(f"window.zeros.{len(self.made)}", frame, scales)
+        parts = [zeros, self.made[source], zeros if tail is None else tail]
+        return self.concatenate(parts, self.frames(source, ".padded", 2), axis=2)
 
     def conv(self, layer: Conv, source: int, output: int) -> int:
         file, name = self.file, layer.name
@@ -106,11 +108,8 @@ class _Writer:
         return file.operator("CONV_2D", version, inputs, output, "Conv2DOptions", **fields)
 
     def max_pool(self, layer: MaxPool) -> int:
-        source = self.made[layer.source]
-        if layer.padding:  # PyTorch pads on the left, where SAME would not
-            amounts = self.file.ints(f"{layer.name}.padding", [[0, 0], [0, 0], [layer.padding] * 2, [0, 0]])
-            padded = self.frames(layer.source, ".padded", 2 * layer.padding)
-            source = self.file.operator("PAD", self.version, [source, amounts], padded)
+        # PyTorch pads on the left, where SAME would not.
+        source = self.extend(layer.source, None) if layer.padding else self.made[layer.source]
         return self.maximum(source, self.frames(layer.name), layer.kernel, layer.stride, self.version)
 
     def maximum(self, source: int, output: int, kernel: int, stride: int, version: int = 1) -> int:

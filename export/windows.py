@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.export.graph import EMBEDDING, Add, Average, Conv, Fill, Graph, GroupNorm, MaxPool, Pick
+from svdcnn.export.graph import EMBEDDING, Add, Average, Conv, Fill, Graph, GroupNorm, Join, MaxPool, Pick
 from svdcnn.export.simulate import Simulator
 from svdcnn.runtime.encoder import Floats, Ids
 
@@ -49,7 +49,7 @@ def reaches(graph: Graph) -> dict[str, Reach]:
                 seen.before + seen.stride * layer.padding,
                 seen.after + seen.stride * (layer.kernel - 1 - layer.padding),
             )
-        elif isinstance(layer, Add):
+        elif isinstance(layer, Add | Join):
             other = found[layer.shortcut]
             seen = Reach(seen.stride, max(seen.before, other.before), max(seen.after, other.after))
         found[layer.name] = seen
@@ -131,7 +131,8 @@ def _with_tails(graph: Graph, blank: dict[str, Floats]) -> Graph:
         following: Floats = frames[ends // seen[conv.source].stride]
         return following
 
-    tailed = {conv.name: replace(conv, tail=tail(conv)) for conv in padded}
+    # The stem needs none where padding is embedded as zeros, as it is unless training moved it.
+    tailed = {conv.name: replace(conv, tail=tail(conv)) for conv in padded if tail(conv).any()}
     trunk = tuple(tailed.get(layer.name, layer) for layer in graph.trunk)
     return replace(
         graph, trunk=trunk, tail_rows=np.minimum(steps - np.arange(steps + 1, dtype=np.int32), rows - 1)

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
 LABELS = ("red", "green", "blue")
 NETWORKS = {
-    "svdcnn": ("svdcnn-9", {}),
+    "svdcnn": ("svdcnn-17", {}),
     "vdcnn-k-max": ("vdcnn-9", {}),
     "vdcnn-bin-max": ("vdcnn-9", {"pooling": "bin-max"}),
     "char-cnn": ("char-cnn", {}),

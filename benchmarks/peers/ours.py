@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from statistics import fmean
+from typing import Any
 
 from svdcnn.benchmarks.peers.entrants import Entrant
 from svdcnn.benchmarks.peers.peak import multiply_adds
@@ -29,18 +30,8 @@ class Ours:
         self._scheme = choose_scheme(checkpoint, self._graph, calibration)
         self.full_operations = multiply_adds(self._graph)
 
-    def _prepare(
-        self, format: str, scheme: Scheme, window: int | None = None, tails: bool = True
-    ) -> tuple[Graph, Manifest]:
-        return prepare(
-            self._checkpoint,
-            scheme.graph,
-            format,
-            int8=True,
-            ranges=scheme.ranges,
-            window=window,
-            tails=tails,
-        )
+    def _prepare(self, format: str, scheme: Scheme, **choices: Any) -> tuple[Graph, Manifest]:
+        return prepare(self._checkpoint, scheme.graph, format, int8=True, ranges=scheme.ranges, **choices)
 
     def _entrant(self, route: str, format: str, graph: Graph, manifest: Manifest) -> Entrant:
         content, texts = write(graph, manifest, format), self._texts
@@ -80,11 +71,13 @@ class Ours:
         model, texts = self._checkpoint.model, self._texts
         encode = encoder_for(model)
         whole = Scheme(self._graph, measure_ranges(self._graph, map(encode, self._calibration)), "")
-        yield self._entrant(
-            "full length", "tflite", *self._prepare("tflite", whole, window=model.config.length)
-        )
-        yield self._entrant("+ windows", "tflite", *self._prepare("tflite", whole, tails=False))
-        yield self._entrant("+ tails", "tflite", *self._prepare("tflite", whole))
+        for route, choices in (
+            ("full length", {"window": model.config.length, "merge": False}),
+            ("+ windows", {"tails": False, "merge": False}),
+            ("+ tails", {"merge": False}),
+            ("+ shortcuts merged", {}),
+        ):
+            yield self._entrant(route, "tflite", *self._prepare("tflite", whole, **choices))
         graph, manifest = self._prepare("tflite", self._scheme)
         shipped = self._entrant("+ idle channels dropped: as shipped", "tflite", graph, manifest)
         yield shipped

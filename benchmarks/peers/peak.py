@@ -32,7 +32,7 @@ def peak_jobs(runs: int) -> tuple[int, dict[str, list[Job]]]:
     trunk = tuple(map(partial(conv, outputs=_CHANNELS), names[1:], names))
     table, ids = random.random((4, _CHANNELS), np.float32), random.integers(0, 4, (1, _FRAMES), np.int32)
     graph = Graph(
-        table, trunk, Average(np.ones((1, _FRAMES), np.uint8)), (conv("head", "pooled", 2),), _FRAMES
+        table, trunk, Average(np.ones((1, _FRAMES), np.float32)), (conv("head", "pooled", 2),), _FRAMES
     )
     graphs = {"float32": graph, "int8": quantize(graph, measure_ranges(graph, ids), paired=True)}
     jobs = {

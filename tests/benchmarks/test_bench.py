@@ -50,7 +50,7 @@ def test_a_checkpoint_runs_on_every_engine_and_fills_every_report(call):
         assert case.accuracy == pytest.approx(0.75, abs=0.15 if case.precision == "int8" else 0)
     # Each in a process of its own, so the runtime's figure holds no torch.
     assert network.cases[1].peak_bytes < 150e6 < network.cases[0].peak_bytes
-    assert {"stem", "stages.3.0.pointwise2", "stages.1.pool", "head"} < {each.name for each in network.layers}
+    assert {"stem", "stages.3.0.pointwise1", "stages.1.pool", "head"} < {each.name for each in network.layers}
     assert "litert" in " ".join(result.machine.libraries)
 
     assert "hange" in call(main, "m.tflite", "--runs", 5, "--compare", "out.json").stdout

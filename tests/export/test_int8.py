@@ -6,9 +6,9 @@ import torch
 
 from svdcnn.base import SvdcnnError
 from svdcnn.export.calibrate import measure_ranges
-from svdcnn.export.channels import equalize
+from svdcnn.export.channels import equalize, merge_shortcuts
 from svdcnn.export.convert import convert
-from svdcnn.export.graph import Conv
+from svdcnn.export.graph import Conv, Join
 from svdcnn.export.lower import lower
 from svdcnn.export.quantize import quantize
 from svdcnn.export.scheme import choose_scheme
@@ -29,9 +29,10 @@ def float_logits(checkpoint, graph, texts):
 
 
 @pytest.mark.parametrize("name", ["svdcnn-17", "vdcnn-9", "char-cnn"])
-def test_equalizing_leaves_the_function_as_it_was(name):
+def test_equalizing_and_merging_leave_the_function_as_it_was(name):
     checkpoint = small_checkpoint(name)
-    graph, _ = equalize(*calibrated(checkpoint))
+    graph, _ = merge_shortcuts(*equalize(*calibrated(checkpoint)))
+    assert sum(isinstance(layer, Join) for layer in graph.trunk) == (3 if name == "svdcnn-17" else 0)
     texts = texts_for(checkpoint.model.config, 9)
     assert_exact(float_logits(checkpoint, graph, texts), full_length_logits(checkpoint.model, texts))
 

@@ -64,7 +64,7 @@ def test_inspect_accounts_for_every_byte(call, model):
     parts = found["parts"]
     assert sum(parts.values()) == found["bytes"] == model.stat().st_size and min(parts.values()) > 0
     # Stage 4's int8 weights, 32 → 64 channels, and its int32 biases.
-    assert parts["stage 4"] == 3 * (32 + 64) + 2 * 32 * 64 + 64 * 64 + 4 * (32 + 4 * 64)
+    assert parts["stage 4"] == 3 * (32 + 64) + 2 * 32 * 64 + 64 * 64 + 4 * (32 + 3 * 64)
     assert found["manifest"]["precision"] == "int8"
 
 
