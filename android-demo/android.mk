@@ -24,7 +24,7 @@ test-android: $(APK) $(OUT)/host/libsvdcnn_jni.so $(OUT)/host/from-dex.jar $(OUT
 		$(OUT)/host/libheap.so $(INSTALLED)
 	"$(BIN)/pytest" -q -n auto --maxprocesses 4 -m android tests/android
 
-# The Java library's time for a text over Python's. MODELS and DATA default to the demo's model and made-up texts.
+# Java's time for a text over Python's. MODELS and DATA default to the demo's model and made-up texts.
 bench-java: $(OUT)/classes.jar $(OUT)/host/libsvdcnn_jni.so $(OUT)/assets/intents.tflite
 	"$(BIN)/python" $(DEMO)/offline/speed.py $(or $(MODELS),$(OUT)/assets/intents.tflite) $(if $(DATA),--data $(DATA))
 
@@ -74,7 +74,7 @@ $(OUT)/lib/arm64-v8a/libsvdcnn_jni.so: $(SHIM) $(OUT)/lib/arm64-v8a/liblitert-lm
 	clang --target=aarch64-linux-android24 $(JNI_FLAGS) -ffreestanding -nostdlibinc -nostdlib -I$(OUT)/include \
 		-Wl,-z,defs,-z,max-page-size=16384,-soname,$(@F) $< -L$(@D) -llitert-lm -o $@
 
-# Gradle takes the package from its own script, and aapt2 from the manifest. The tools: lines are for Gradle alone.
+# aapt2 wants the package in the manifest, where Gradle forbids it. The tools: lines are for Gradle alone.
 $(OUT)/resources.apk: $(DEMO)/app/src/main/AndroidManifest.xml $(RESOURCES) $(OUT)/assets/intents.tflite | $(OUT)/.tools
 	sed -e 's/<manifest /&package="org.svdcnn.demo" /' -e '/tools:node="remove"/d' $< >$(OUT)/AndroidManifest.xml
 	aapt2 compile --dir $(DEMO)/app/src/main/res -o $(OUT)/res.zip

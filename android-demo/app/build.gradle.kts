@@ -48,7 +48,9 @@ val exporter: String = providers.gradleProperty("svdcnnExport").orNull
 
 fun exportTask(taskName: String, fileName: String, options: List<String>) = tasks.register<Exec>(taskName) {
     val target = models.resolve(fileName)
-    inputs.files(fileTree(rootDir.parentFile) { include("export/*.py", "models/*.*", "runtime/*.py") })
+    for (folder in listOf("export", "models", "runtime")) {
+        inputs.files(fileTree(rootDir.resolve("../$folder")) { include("*.*") })
+    }
     outputs.file(target)
     commandLine(listOf(exporter, "--format", "tflite", "-o", target.path) + options)
 }

@@ -14,7 +14,7 @@ from svdcnn.benchmarks.android.adb import last_words
 from svdcnn.benchmarks.android.phone import Phone
 from svdcnn.benchmarks.result import Case, Machine, Timing
 from svdcnn.runtime.classifier import read_model
-from svdcnn.runtime.manifest import MAX_LENGTH, read_manifest
+from svdcnn.runtime.manifest import Manifest, read_manifest
 
 PROTOCOL = 1  # as in ShellBenchmark.java
 MAX_RUNS = 1_000_000
@@ -47,9 +47,11 @@ def run_on_phone(
     require_int("threads", threads, 1, 256)
     if not texts:
         raise SvdcnnError("there are no texts to time")
-    precisions, errors = _read_precisions(files)
-    usable = [index for index in range(len(files)) if index not in errors]
-    job = {"protocol": PROTOCOL, "runs": runs, "threads": threads, "texts": [t[:MAX_LENGTH] for t in texts]}
+    manifests, errors = _read_manifests(files)
+    usable = list(manifests)
+    # The phone's heap is small. A little is kept past the cut, since a sigma's form depends on what follows.
+    kept = 32 + max((manifest.max_chars for manifest in manifests.values()), default=0)
+    job = {"protocol": PROTOCOL, "runs": runs, "threads": threads, "texts": [text[:kept] for text in texts]}
     # Every name on the phone is one of ours, so none of the user's reaches its shell.
     folder = f"{_SCRATCH}/{_PREFIX}{secrets.token_hex(6)}"
     try:
@@ -71,22 +73,21 @@ def run_on_phone(
             cores=report["cores"],
             libraries={"litert": report["litert"]},
         ),
-        cases=tuple(_case(entries[index], precision) for index, precision in enumerate(precisions)),
+        cases=tuple(_case(entries[index], manifests.get(index)) for index in range(len(files))),
         predictions=tuple(tuple(classes[i]) if i in classes else None for i in range(len(files))),
         notes=(_SHELL_NOTE, *skipped),
     )
 
 
-def _read_precisions(files: Sequence[Path]) -> tuple[list[str], dict[int, str]]:
-    """Each file's precision, and by index what is wrong with those that are not worth pushing."""
-    precisions, errors = [], {}
+def _read_manifests(files: Sequence[Path]) -> tuple[dict[int, Manifest], dict[int, str]]:
+    """By index: the manifests of the sound files, and what is wrong with the others."""
+    manifests, errors = {}, {}
     for index, path in enumerate(files):
         try:
-            precisions.append(read_manifest(read_model(path)).precision)
+            manifests[index] = read_manifest(read_model(path))
         except SvdcnnError as error:
-            precisions.append("unknown")
             errors[index] = str(error)
-    return precisions, errors
+    return manifests, errors
 
 
 def _push(phone: Phone, folder: str, models: dict[str, Path], job: object, progress: Progress) -> None:
@@ -143,11 +144,11 @@ def _launch(phone: Phone, folder: str, indices: list[int], progress: Progress) -
     return report
 
 
-def _case(entry: dict[str, Any], precision: str) -> Case:
+def _case(entry: dict[str, Any], manifest: Manifest | None) -> Case:
     full, texts = (Timing(**entry[key]) if key in entry else None for key in ("full", "texts"))
     return Case(
         engine="litert",
-        precision=precision,
+        precision=manifest.precision if manifest else "unknown",
         bytes=entry.get("bytes"),
         load_ms=entry.get("load_ms"),
         full=full,

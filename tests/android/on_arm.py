@@ -1,19 +1,18 @@
-"""The exports on the aarch64 builds of LiteRT and ONNX Runtime, under qemu. Only `make test-arm` runs this."""
+"""The exports on the aarch64 builds of LiteRT and ONNX Runtime, under qemu. `make test-arm` runs this."""
 
 import json
 import subprocess
 
 import pytest
 from android.jvm import BUILD
+from android.trained import export_with_texts
 
-from svdcnn.corpus import Corpus
 from svdcnn.runtime import Classifier
-from svdcnn.runtime.samples import sample_rows
 
-from support import ROOT, run, shared
+from support import ROOT
 
 ARM = BUILD / "arm"
-COUNTS = {"massive": 200, "ag_news": 40}  # an emulated core is a few hundred times slower
+COUNTS = {"massive": 200, "ag_news": 40}  # few, since emulated NEON is slow
 PREDICT = """
 import json, platform, sys
 from svdcnn.runtime import Classifier
@@ -48,11 +47,8 @@ def on_arm(cpu, model, texts, scratch):
 @pytest.mark.parametrize("format", ["tflite", "onnx"])
 @pytest.mark.parametrize("task", COUNTS)
 def test_the_same_labels_as_on_this_machine(task, format, precision, cpu, tmp_path):
-    data, model = shared(f"data/{task}/test.csv"), tmp_path / f"model.{format}"
-    options = ["--int8"] * (precision == "int8")
-    done = run("svdcnn-export", shared(f"checkpoints/{task}-svdcnn9"), "--data", data, "-o", model, *options)
-    assert done.returncode == 0, done.stderr
-    texts = [row.text for row in sample_rows(Corpus(data), COUNTS[task])]
+    model = tmp_path / f"model.{format}"
+    texts = export_with_texts(task, precision, model, COUNTS[task])
     pairs = list(
         zip(Classifier.load(model).predict_many(texts), on_arm(cpu, model, texts, tmp_path), strict=True)
     )

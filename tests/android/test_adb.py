@@ -13,10 +13,10 @@ import pytest
 from android.jvm import APK, JAVA
 
 from svdcnn.base import SvdcnnError
-from svdcnn.benchmarks.android import adb, apk, find_phone, run, run_on_phone
+from svdcnn.benchmarks.android import adb, apk, find_phone, run_on_phone
 from svdcnn.runtime import Classifier
 
-from support import small_checkpoint, texts_for
+from support import assert_one_line, run, small_checkpoint, texts_for
 
 TEXTS = [*texts_for(small_checkpoint().model.config, 20), "'; rm -rf $HOME \"\n@report 😀 \ud800"]
 PROPERTIES = {
@@ -212,5 +212,28 @@ def test_ctrl_c_cleans_up(plug_in, models):
 @pytest.mark.android
 def test_an_apk_of_another_release(plug_in, models, monkeypatch):
     plug_in()
-    monkeypatch.setattr(run, "PROTOCOL", 0)
+    monkeypatch.setattr("svdcnn.benchmarks.android.run.PROTOCOL", 0)
     assert "another release" in refusal(bench, models / "small.tflite")
+
+
+def test_the_command_with_no_phone(plug_in):
+    plug_in({})
+    assert_one_line(run("svdcnn-bench", "--device", "android"), "no phone is connected")
+
+
+@pytest.mark.android
+def test_the_command_from_end_to_end(plug_in, models, tmp_path):
+    disk = plug_in({"A1": "device", "B2": "device"})
+    model = shutil.copy(models / "intents.tflite", tmp_path / "my $(model); 'v2'.tflite")
+    data, page = tmp_path / "my texts & labels.csv", tmp_path / "the report.html"
+    # The last label is wrong, so the accuracy is two in three.
+    data.write_text("text,label\nwake me at six,alarm_set\nwill it rain,weather_query\nplay jazz,alarm_set\n")
+    options = ["--serial", "B2", "--data", data, "--runs", 20, "--report", page, "--json"]
+    done = run("svdcnn-bench", model, "--device", "android", *options)
+    assert done.returncode == 0, done.stderr
+
+    result = json.loads(done.stdout)
+    (case,) = result["models"][0]["cases"]
+    assert (case["full"]["runs"], case["accuracy"]) == (20, pytest.approx(2 / 3))
+    assert result["machine"]["processor"] == "Pixel Stand-in" and "Pixel Stand-in" in page.read_text()
+    assert not list(disk.iterdir())

@@ -2,12 +2,11 @@
 
 import pytest
 from android.jvm import largest_gap, probe
+from android.trained import export_with_texts
 
-from svdcnn.corpus import Corpus
 from svdcnn.runtime.manifest import read_manifest, seal
-from svdcnn.runtime.samples import sample_rows
 
-from support import run, shared, small_checkpoint, texts_for
+from support import small_checkpoint, texts_for
 
 pytestmark = pytest.mark.android
 
@@ -18,14 +17,11 @@ TEXTS = [*texts_for(small_checkpoint().model.config), *AWKWARD]
 @pytest.mark.parametrize("precision", ["float", "int8"])
 @pytest.mark.parametrize("task", ["ag_news", "massive"])
 def test_pythons_probabilities_on_real_texts(task, precision, tmp_path):
-    data, model = shared(f"data/{task}/test.csv"), tmp_path / "model.tflite"
-    options = ["--int8"] * (precision == "int8")
-    done = run("svdcnn-export", shared(f"checkpoints/{task}-svdcnn9"), "--data", data, "-o", model, *options)
-    assert done.returncode == 0, done.stderr
-    texts = [row.text for row in sample_rows(Corpus(data), 1000)]
+    model = tmp_path / "model.tflite"
+    texts = export_with_texts(task, precision, model, 1000)
     gap = largest_gap(probe("predict", file=model, texts=texts), model, texts)
     print(f"largest gap in a probability: {gap:.1e}")
-    assert len(texts) == 1000 and gap < 1e-5
+    assert gap < 1e-5
 
 
 @pytest.mark.parametrize("name", ["small", "static", "vdcnn", "char-cnn"])

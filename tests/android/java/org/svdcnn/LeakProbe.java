@@ -73,6 +73,7 @@ final class LeakProbe {
 
   private static long mappings(File file) throws Exception {
     String path = file.getCanonicalPath();
-    return Files.readAllLines(Path.of("/proc/self/maps")).stream().filter(line -> line.endsWith(path)).count();
+    List<String> lines = Files.readAllLines(Path.of("/proc/self/maps"));
+    return lines.stream().filter(line -> line.endsWith(path)).count();
   }
 }

@@ -15,6 +15,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import org.json.JSONArray;
 import org.json.JSONObject;
+import org.svdcnn.demo.bench.Timing;
 
 /** The library, for pytest to question: a method's name as the argument, and JSON in and out. */
 public final class Probe {
@@ -29,8 +30,8 @@ public final class Probe {
   }
 
   static Object encode() throws Exception {
-    Encoder encoder =
-        new Encoder(request.getString("alphabet"), request.getBoolean("lowercase"), request.getInt("max_chars"));
+    String alphabet = request.getString("alphabet");
+    Encoder encoder = new Encoder(alphabet, request.getBoolean("lowercase"), request.getInt("max_chars"));
     JSONArray ids = new JSONArray();
     for (String text : strings("texts")) {
       ids.put(new JSONArray(encoder.encode(text)));
@@ -129,7 +130,7 @@ public final class Probe {
   }
 
   static Object timing() throws Exception {
-    org.svdcnn.demo.bench.Timing timing = new org.svdcnn.demo.bench.Timing();
+    Timing timing = new Timing();
     for (String time : strings("times")) {
       timing.add(Double.parseDouble(time));
     }
@@ -145,8 +146,8 @@ public final class Probe {
     JSONArray all = new JSONArray();
     for (String text : strings("texts")) {
       Prediction best = classifier.predict(text);
-      JSONObject scores = new JSONObject(best.getScores());
-      all.put(new JSONObject().put("label", best.getLabel()).put("score", best.getScore()).put("scores", scores));
+      JSONObject found = new JSONObject().put("label", best.getLabel()).put("score", best.getScore());
+      all.put(found.put("scores", new JSONObject(best.getScores())));
     }
     return all;
   }

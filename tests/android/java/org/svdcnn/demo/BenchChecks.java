@@ -21,7 +21,8 @@ public final class BenchChecks extends Checks {
     for (String file : files) {
       sources.add(source(file));
     }
-    return new Benchmark(TEXTS, runs, FakeEngine.CLOCK).run(sources, cpu, null, false, (at, task, done, all) -> {});
+    Benchmark benchmark = new Benchmark(TEXTS, runs, FakeEngine.CLOCK);
+    return benchmark.run(sources, cpu, null, false, (at, task, done, all) -> {});
   }
 
   private BenchScreen screen(Engine.Factory cpu, Engine.Factory gpu, Benchmark.Clock clock) {

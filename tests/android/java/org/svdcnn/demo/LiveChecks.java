@@ -34,7 +34,8 @@ public final class LiveChecks extends Checks {
     equal(screen.bars.get(0).label, "alarm_set");
     equal(screen.bars.get(0).thousandths > screen.bars.get(1).thousandths, true);
     equal(screen.time.matches("\\d+\\.\\d\\d ms"), true);
-    has(screen.model, "int8, 60 labels, " + Math.round(new File(models, "intents.tflite").length() / 1e3) + " KB");
+    long kilobytes = Math.round(new File(models, "intents.tflite").length() / 1e3);
+    has(screen.model, "int8, 60 labels, " + kilobytes + " KB");
     has(screen.credit, "MASSIVE");
     type(screen, " ");
     equal(screen.bars.size(), 0);

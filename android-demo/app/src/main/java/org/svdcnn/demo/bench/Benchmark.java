@@ -56,7 +56,11 @@ public final class Benchmark {
    * @param classify whether to record every text's class too
    */
   public List<Trial> run(
-      List<ModelSource> sources, Engine.Factory cpu, Engine.Factory gpu, boolean classify, Listener listener) {
+      List<ModelSource> sources,
+      Engine.Factory cpu,
+      Engine.Factory gpu,
+      boolean classify,
+      Listener listener) {
     List<Trial> onCpu = new ArrayList<>();
     List<Trial> all = new ArrayList<>();
     try {

@@ -30,7 +30,8 @@ public final class Report {
       if (trial.error == null && first == null) {
         first = trial;
       } else if (trial.error == null) {
-        out.append(format("%.2f× the time of %s\n", trial.full.mean() / first.full.mean(), first.source.name));
+        double ratio = trial.full.mean() / first.full.mean();
+        out.append(format("%.2f× the time of %s\n", ratio, first.source.name));
       }
       if (trial.gpu != null) {
         out.append(describe("GPU", trial.gpu));
@@ -109,7 +110,7 @@ public final class Report {
     }
     for (Trial trial : trials) {
       if (trial.info != null && trial.info.isResizable()) {
-        notes.add("The GPU needs a static graph, so it skipped " + trial.source.name + ": export with --window.");
+        notes.add("The GPU skipped " + trial.source.name + ": export a static graph, with --window.");
       }
     }
     return notes;

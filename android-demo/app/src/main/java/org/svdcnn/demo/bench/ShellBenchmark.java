@@ -9,6 +9,7 @@ import java.util.List;
 import org.json.JSONArray;
 import org.json.JSONException;
 import org.json.JSONObject;
+import org.svdcnn.Engine;
 import org.svdcnn.LiteRt;
 import org.svdcnn.demo.models.ModelSource;
 
@@ -25,7 +26,7 @@ public final class ShellBenchmark implements Benchmark.Listener {
     int status = 0;
     try {
       System.out.println("@report " + run(arguments));
-    } catch (Exception | LinkageError error) {
+    } catch (Exception | LinkageError | OutOfMemoryError error) {
       // Uncaught, it would go to logcat, and the shell would say only "Killed".
       System.out.println(error);
       status = 1;
@@ -39,8 +40,7 @@ public final class ShellBenchmark implements Benchmark.Listener {
     if (job.getInt("protocol") != PROTOCOL) {
       throw new IOException("the APK is of another release of svdcnn: build it again");
     }
-    JSONObject report =
-        new JSONObject().put("litert", LiteRt.version()).put("cores", Runtime.getRuntime().availableProcessors());
+    String version = LiteRt.version(); // now, so that a LiteRT that does not load is not blamed on a file
     List<String> texts = new ArrayList<>();
     JSONArray listed = job.getJSONArray("texts");
     for (int index = 0; index < listed.length(); index++) {
@@ -51,11 +51,13 @@ public final class ShellBenchmark implements Benchmark.Listener {
       sources.add(ModelSource.of(new File(arguments[index])));
     }
     Benchmark benchmark = new Benchmark(texts, job.getInt("runs"), Benchmark.REAL_TIME);
+    Engine.Factory cpu = LiteRt.cpu(job.getInt("threads"));
     JSONArray cases = new JSONArray();
-    for (Trial trial : benchmark.run(sources, LiteRt.cpu(job.getInt("threads")), null, true, new ShellBenchmark())) {
+    for (Trial trial : benchmark.run(sources, cpu, null, true, new ShellBenchmark())) {
       cases.put(trial.toJson());
     }
-    return report.put("cases", cases);
+    int cores = Runtime.getRuntime().availableProcessors();
+    return new JSONObject().put("litert", version).put("cores", cores).put("cases", cases);
   }
 
   @Override

@@ -30,7 +30,10 @@ public final class Trial {
 
   /** The paper's ratio: the GPU's mean time at full length over the CPU's. Null without both. */
   public Double gpuRatio() {
-    return gpu == null || gpu.error != null || error != null ? null : (Double) (gpu.full.mean() / full.mean());
+    if (gpu == null || gpu.error != null || error != null) {
+      return null;
+    }
+    return gpu.full.mean() / full.mean();
   }
 
   JSONObject toJson() throws JSONException {

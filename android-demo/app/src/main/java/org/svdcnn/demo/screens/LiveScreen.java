@@ -100,7 +100,11 @@ public final class LiveScreen extends Screen {
           String.format(
               Locale.ROOT,
               "%s: %s, %s, %d labels, %,.0f KB",
-              chosen.name, info.getName(), info.getPrecision(), info.getLabels().size(), info.getBytes() / 1e3);
+              chosen.name,
+              info.getName(),
+              info.getPrecision(),
+              info.getLabels().size(),
+              info.getBytes() / 1e3);
       credit = info.getCredit();
       ownModel = chosen != builtIn;
       setText(text);
