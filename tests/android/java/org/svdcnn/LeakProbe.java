@@ -24,7 +24,7 @@ final class LeakProbe {
       growth.put("predictions", settled() - before);
     }
 
-    load(file, 10);
+    load(file, 100); // which fills malloc's own caches
     int descriptors = descriptors();
     before = settled();
     load(file, loads);
