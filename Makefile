@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
-FOLDERS := base corpus report runtime models export benchmarks
+FOLDERS := base corpus report runtime models export benchmarks training
 
 .PHONY: test lint budget test-engines test-install
 
@@ -44,3 +44,5 @@ build/tensorflow/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install -q -c constraints.txt -e '.[tensorflow]'
 	touch $@
+
+include android-demo/android.mk

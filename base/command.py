@@ -15,7 +15,7 @@ from svdcnn.base.terminal import note
 
 USAGE = 2
 # Where only the runtime was installed, the other commands say what they lack.
-_PACKAGES = {"ai_edge_litert": "ai-edge-litert"}
+_PACKAGES = {"ai_edge_litert": "ai-edge-litert", "sklearn": "scikit-learn"}
 
 
 def run(command: Callable[..., int | None], *, failure: int = 1) -> NoReturn:

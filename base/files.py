@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from svdcnn.base.errors import SvdcnnError, os_errors
@@ -64,10 +64,25 @@ def _swap_folder(new: Path, target: Path, aside: Path) -> None:
             aside.rename(target)
 
 
+class _Probed(Exception):
+    pass
+
+
+def require_writable(path: Path) -> None:
+    """Fail before long work, and leave no scratch folder about in case that work is killed."""
+    with suppress(_Probed), staged(path):
+        raise _Probed
+
+
 def refuse_overwriting(output: Path, inputs: Iterable[str | os.PathLike[str] | None]) -> None:
     with os_errors("write", output):
-        if output.exists() and any(each and Path(each).exists() and output.samefile(each) for each in inputs):
-            raise SvdcnnError(f"cannot write {output}: it is one of the inputs")
+        for each in map(Path, filter(None, inputs)):
+            if (
+                output.samefile(each)
+                if output.exists() and each.exists()
+                else output.resolve() == each.resolve()
+            ):
+                raise SvdcnnError(f"cannot write {output}: it is one of the inputs")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

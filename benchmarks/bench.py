@@ -17,6 +17,7 @@ from svdcnn.benchmarks.on_phone import measure_on_phone
 from svdcnn.benchmarks.result import BenchResult, Model, Settings
 from svdcnn.benchmarks.workload import MAX_ROWS, Workload
 from svdcnn.corpus import Corpus
+from svdcnn.corpus.reader import as_corpus
 from svdcnn.runtime.classifier import is_checkpoint
 from svdcnn.runtime.engines import choose_engine
 from svdcnn.runtime.samples import sample_rows
@@ -67,7 +68,7 @@ def run_benchmark(
 
         phone = find_phone(serial)
 
-    corpus = data if data is None or isinstance(data, Corpus) else Corpus(data)
+    corpus = as_corpus(data) if data else None
     rows = sample_rows(corpus, MAX_ROWS) if corpus else []
     texts = [row.text for row in rows]
     notes = [*corpus.notes] if corpus else ["the texts are made up: give real ones with --data"]

@@ -1,6 +1,5 @@
 """svdcnn-bench."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ from typer import Argument, Option
 from svdcnn.base import options
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import refuse_overwriting, staged
+from svdcnn.base.files import refuse_overwriting, require_writable, write_atomically
 from svdcnn.base.terminal import note, progress_bar
 from svdcnn.corpus import Corpus, read_labels
 from svdcnn.report.table import print_table
@@ -63,33 +62,31 @@ def bench(
         ".md": lambda result: views.markdown(result, earlier),
         ".json": dump_result,
     }
-    with ExitStack() as stack:
-        scratches = []
-        for path in report or ():  # opened first, so that a wrong path does not cost a whole run
-            if path.suffix.lower() not in forms:
-                raise SvdcnnError(f"--report {path} must end in {', '.join(forms)}")
-            refuse_overwriting(path, [*(models or ()), data, labels])
-            scratches.append((stack.enter_context(staged(path)), forms[path.suffix.lower()]))
-        with progress_bar() as progress:
-            result = run_benchmark(
-                models or (),
-                device=device,
-                data=corpus,
-                labels=read_labels(labels) if labels else None,
-                runs=runs,
-                threads=threads,
-                engine=engine,
-                serial=serial,
-                progress=progress,
-            )
-        for scratch, form in scratches:
-            scratch.write_text(form(result), encoding="utf-8", errors="backslashreplace")
+    for path in report or ():  # checked first, so that a wrong path does not cost a whole run
+        if path.suffix.lower() not in forms:
+            raise SvdcnnError(f"--report {path} must end in {', '.join(forms)}")
+        refuse_overwriting(path, [*(models or ()), data, labels])
+        require_writable(path)
+    with progress_bar() as progress:
+        result = run_benchmark(
+            models or (),
+            device=device,
+            data=corpus,
+            labels=read_labels(labels) if labels else None,
+            runs=runs,
+            threads=threads,
+            engine=engine,
+            serial=serial,
+            progress=progress,
+        )
 
     if as_json:
         print(dump_result(result).rstrip())
     else:
         for table in views.tables(result, earlier):
             print_table(table)
+    for path in report or ():
+        write_atomically(path, forms[path.suffix.lower()](result).encode(errors="backslashreplace"))
     failures = [each.removeprefix("failed: ") for each in result.notes if each.startswith("failed: ")]
     for model in result.models:
         name = model.source or model.name

@@ -48,3 +48,7 @@ class Corpus:
             self.notes = [*self._table.notes, *self._layout.notes, *rows.tally.notes()]
         if empty:
             raise no_rows(self.path)
+
+
+def as_corpus(data: str | os.PathLike[str] | Corpus) -> Corpus:
+    return data if isinstance(data, Corpus) else Corpus(data)

@@ -10,6 +10,7 @@ from svdcnn.base.files import refuse_overwriting, staged
 from svdcnn.base.sizes import storage_mb
 from svdcnn.base.terminal import Progress, no_progress
 from svdcnn.corpus import Corpus
+from svdcnn.corpus.reader import as_corpus
 from svdcnn.export import to_saved_model
 from svdcnn.export.check import Check, check
 from svdcnn.export.convert import convert, prepare
@@ -62,7 +63,7 @@ def export_model(
             raise SvdcnnError("a SavedModel is float only: use --format tflite or onnx with --int8")
         to_saved_model.import_tensorflow()
     loaded = Checkpoint.load(source, labels=labels)
-    corpus = data if data is None or isinstance(data, Corpus) else Corpus(data)
+    corpus = as_corpus(data) if data else None
     refuse_overwriting(path, [source, corpus.path if corpus else None])
 
     # One thread, since the order of a sum, and so the file's bytes, can depend on their number.

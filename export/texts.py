@@ -29,12 +29,12 @@ def choose_texts(config: Config, data: Corpus | None) -> Texts:
     rows = sample_rows(data, _SAMPLED)
     check = rows[:COUNT]
     # Texts that the check will not see come first, so that it shows how the ranges hold on new text.
-    calibration = dict.fromkeys(row.text for row in (*_by_turns(rows[COUNT:]), *check))
+    calibration = dict.fromkeys(row.text for row in (*by_turns(rows[COUNT:]), *check))
     answers = Answers.of(check, config.labels, data.path)
     return Texts([*calibration][:COUNT], [row.text for row in check], answers, (*data.notes, *answers.notes))
 
 
-def _by_turns(rows: list[Row]) -> list[Row]:
+def by_turns(rows: list[Row]) -> list[Row]:
     """Each label's first row, then each one's second, and so on, so that rare labels are calibrated too."""
     taken: Counter[str | None] = Counter()
 

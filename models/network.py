@@ -76,5 +76,9 @@ def initialize_convs(network: nn.Module) -> None:
                 nn.init.zeros_(module.bias)
 
 
+def last_layer(network: Network) -> nn.Linear:
+    return [module for module in network.head.modules() if isinstance(module, nn.Linear)][-1]
+
+
 def count_parameters(module: nn.Module) -> int:
     return sum(parameter.numel() for parameter in module.parameters())

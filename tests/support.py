@@ -12,6 +12,7 @@ from svdcnn.export.convert import convert
 from svdcnn.export.lower import lower
 from svdcnn.export.scheme import choose_scheme
 from svdcnn.models import Checkpoint, Config, build
+from svdcnn.models.network import last_layer
 from svdcnn.models.predict import encoder_for
 from svdcnn.runtime.encoder import pad
 from svdcnn.runtime.samples import made_up_texts
@@ -59,7 +60,7 @@ def small_checkpoint(name="svdcnn-9", *, seed=0, width=1 / 8, length=256, labels
         model(batch)
         # Logits that are centred and about 1 wide, so that the labels vary and an error shows.
         logits = model.eval()(batch)
-        last = [module for module in model.modules() if isinstance(module, torch.nn.Linear)][-1]
+        last = last_layer(model)
         spread = logits.std(0).mean().clamp(min=0.05)
         last.weight /= spread
         last.bias.copy_((last.bias - logits.mean(0)) / spread)

@@ -6,7 +6,16 @@ import pytest
 
 from support import FIXTURES, ROOT, run
 
-LEVELS = {"base": 0, "corpus": 1, "report": 1, "runtime": 2, "models": 3, "export": 4, "benchmarks": 5}
+LEVELS = {
+    "base": 0,
+    "corpus": 1,
+    "report": 1,
+    "runtime": 2,
+    "models": 3,
+    "export": 4,
+    "benchmarks": 5,
+    "training": 6,
+}
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
 

@@ -103,7 +103,9 @@ def test_the_notes_say_where_int8_is_slower_and_runs_were_cut():
 
     fast, slow = model("f.tflite", "float32", [1] * 5), model("q.tflite", "int8", [4] * 2)
     fewer, slower = bench._remarks([fast, slow], 5)
-    assert fewer.endswith("2 for q.tflite") and "slower than float for q.tflite" in slower and "4.0×" in slower
+    assert (
+        fewer.endswith("2 for q.tflite") and "slower than float for q.tflite" in slower and "4.0×" in slower
+    )
     assert not list(bench._remarks([replace(fast, source="f"), model("q", "int8", [0.5] * 5)], 5))
 
 

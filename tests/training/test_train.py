@@ -1,0 +1,183 @@
+import errno
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from svdcnn.export import export_model
+from svdcnn.models import Checkpoint
+from svdcnn.runtime import Classifier
+from svdcnn.training import loop, train_model
+from svdcnn.training.cli import main
+
+from support import assert_one_line
+
+SMALL = {"width": 0.125}
+
+
+def test_from_a_csv_to_a_file_that_answers_in_the_user_s_labels(call, write_rows):
+    test = write_rows("test.csv", 20, seed=1, extra="never seen,<script>\n")
+    arguments = ["--steps", 150, "--width", 0.25, "--test", test, "--report", "r.html", "--json"]
+    done = call(main, write_rows(), "-o", "m.safetensors", *arguments)
+    assert done.returncode == 0 and "no label '<script>'" in done.stderr
+    found = json.loads(done.stdout)
+    scores = found["evaluation"]
+    assert (found["labels"], found["steps"], scores["texts"]) == (["-1", "2", "10"], 150, 61)
+    assert 0.9 < scores["model"]["accuracy"] <= scores["tfidf"]["accuracy"] == 60 / 61
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert "Confusion matrix" in page and "&lt;script&gt;" in page and "<script>" not in page
+
+    exported = export_model("m.safetensors", int8=True, min_agreement=0)
+    assert (exported.manifest.precision, exported.bytes) == ("int8", found["exported_bytes"])
+    assert Classifier.load(exported.path).predict("my parcel is late").label == "2"
+    checkpoint = Checkpoint.load("m.safetensors")
+    assert not torch.equal(checkpoint.initial["stem.weight"], checkpoint.model.stem.weight)
+    assert not Path("m.safetensors.resume").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"depth": 17}, "svdcnn-17"),
+        ({"arch": "VDCNN"}, "vdcnn-9"),
+        ({"arch": "char-cnn"}, "char-cnn"),
+        ({"recipe": "paper", "length": 64}, "svdcnn-9"),
+    ],
+)
+def test_every_architecture_and_recipe_learns(write_rows, options, name):
+    done = train_model(write_rows(), "m", steps=60, **SMALL, **options)
+    assert done.name == name and done.history[-1].loss < done.history[0].loss
+
+
+def test_the_paper_s_recipe_has_the_paper_s_network(write_rows):
+    done = train_model(write_rows(each=10), "m", recipe="paper", steps=1, **SMALL)
+    config = Checkpoint.load("m").model.config
+    assert (done.length, config.bins, len(config.alphabet)) == (1024, 8, 67)
+
+
+class Stop(BaseException):
+    pass
+
+
+def stop_at(fraction):
+    def progress(task, done, total):
+        if task.startswith("training") and done >= fraction * total:
+            raise Stop
+
+    return progress
+
+
+@pytest.mark.parametrize("arch", ["svdcnn", "char-cnn"])
+def test_a_stopped_run_resumes_to_the_same_bytes(write_rows, monkeypatch, arch):
+    monkeypatch.setattr(loop, "SAVE_EVERY", 0)
+    options = {"steps": 40, "arch": arch, "seed": 3, **SMALL}
+    train_model(write_rows(), "whole", **options)
+    Path("stopped").write_text("old")
+    with pytest.raises(Stop):
+        train_model("data.csv", "stopped", progress=stop_at(0.85), **options)
+    assert Path("stopped").read_text() == "old"
+    assert "85% of the way" in train_model("data.csv", "stopped", **options).notes[-1]
+    assert Path("stopped").read_bytes() == Path("whole").read_bytes()
+
+
+def test_a_saved_run_that_does_not_fit_is_not_resumed(write_rows, monkeypatch):
+    monkeypatch.setattr(loop, "SAVE_EVERY", 0)
+    with pytest.raises(Stop):
+        train_model(write_rows(), "m", steps=4, progress=stop_at(0.5), **SMALL)
+    saved = Path("m.resume").read_bytes()
+    assert "other data or settings" in train_model(write_rows(seed=1), "m", steps=2, **SMALL).notes[-1]
+    Path("m.resume").write_bytes(saved[:-10])
+    assert "damaged" in train_model(write_rows(), "m", steps=2, **SMALL).notes[-1]
+
+
+def test_the_schedule_fits_itself_to_the_minutes(write_rows, monkeypatch):
+    """On a clock that moves a second at each step."""
+    now, rates, step = [0.0], [], loop.Loop._step
+
+    def slow_step(self, batch, state):
+        now[0] += 1
+        loss = step(self, batch, state)
+        rates.append(self.optimizer.param_groups[0]["lr"])
+        return loss
+
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    monkeypatch.setattr(loop.Loop, "_step", slow_step)
+    done = train_model(write_rows(), "m", minutes=1, **SMALL)
+    assert 50 <= done.seconds <= 60 and np.argmax(rates) < 4 and rates[-1] < max(rates) / 40
+
+
+def test_fine_tuning_keeps_what_was_learnt_and_takes_new_labels(write_rows):
+    train_model(write_rows(), "first", steps=150, width=0.25)
+    keywords = {
+        "bill": ["invoice", "price"],
+        "2": ["parcel", "track", "late"],
+        "10": ["thanks", "lovely", "great"],
+    }
+    done = train_model(
+        write_rows("new.csv", keywords=keywords), "m", start_from="first", steps=1, learning_rate=1e-9
+    )
+    assert done.labels == ("bill", "2", "10") and "1 of the checkpoint's labels" in done.notes[-1]
+    classifier = Classifier.load(export_model("m").path)
+    assert [each.label for each in classifier.predict_many(["my parcel is late", "thanks so lovely"])] == [
+        "2",
+        "10",
+    ]
+
+
+def test_a_label_with_one_row_is_named_and_kept(write_rows):
+    done = train_model(write_rows(extra="just this once,rare\n"), "m", steps=2, **SMALL)
+    assert "rare" in done.labels and "'rare' has 1" in done.notes[-1]
+
+
+def test_divergence_keeps_the_best_weights_so_far(write_rows, monkeypatch):
+    monkeypatch.setattr(
+        "svdcnn.training.recipes.Recipe.rate", lambda self, fraction, epoch: 1e30 if fraction > 0.5 else 0.01
+    )
+    done = train_model(write_rows(), "m", steps=20, **SMALL)
+    assert "diverged" in done.notes[-1] and done.steps < 20 and Checkpoint.load("m").ranges
+
+
+def test_a_full_disk_warns_then_fails_and_keeps_the_old_checkpoint(call, write_rows, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    data = write_rows()
+    Path("m").write_text("old")
+    monkeypatch.setattr(loop, "SAVE_EVERY", 0)
+    monkeypatch.setattr(os, "fsync", full)
+    done = call(main, data, "-o", "m", "--steps", 3, "--width", 0.125)
+    warning, error = (line for line in done.stderr.splitlines() if not line.endswith("..."))
+    assert "training goes on" in warning and error == "error: cannot write m: No space left on device"
+    assert (done.returncode, Path("m").read_text()) == (1, "old")
+    assert sorted(each.name for each in Path().iterdir()) == ["data.csv", "m"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "arguments", "cause"),
+    [
+        ({"keywords": {"spam": ["win"]}}, [], "at least two"),
+        ({"each": 3}, [], "has 9 labelled rows"),
+        (
+            {"each": 1, "keywords": {f"id{number}": ["a"] for number in range(30)}},
+            ["--label", "label"],
+            "30 labels in 30 rows",
+        ),
+        ({}, ["--learning-rate", 1e30, "--steps", 100, "--width", 0.125], "diverged"),
+        ({}, ["--minutes", 0], "--minutes"),
+        ({}, ["--depth", 10], "must be one of"),
+        ({}, ["--width", 64], "--width"),
+        ({}, ["--recipe", "mine"], "default or paper"),
+        ({}, ["--from", "m", "--depth", 17], "--from fixes the network"),
+        ({}, ["--report", "m"], "one of the inputs"),
+        ({}, ["-o", "data.csv"], "one of the inputs"),
+        ({}, ["-o", "no/folder/m"], "cannot write"),
+    ],
+)
+def test_a_mistake_is_one_line_and_keeps_the_old_checkpoint(call, write_rows, rows, arguments, cause):
+    data = write_rows(**rows)
+    Path("m").write_text("old")
+    assert_one_line(call(main, data, "-o", "m", *arguments), cause)
+    assert Path("m").read_text() == "old"

@@ -1,0 +1,105 @@
+"""svdcnn-train."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from svdcnn.base import options
+from svdcnn.base.command import run
+from svdcnn.base.files import refuse_overwriting, require_writable, write_atomically
+from svdcnn.base.terminal import note, print_json, progress_bar
+from svdcnn.corpus import Corpus, read_labels
+from svdcnn.report.table import print_facts, print_table
+
+
+def train(
+    data: Annotated[Path, Argument(metavar="DATA", help="A file of texts and their labels.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="CHECKPOINT", help="Such as model.safetensors.")
+    ],
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="Score on this at the end. It chooses nothing.")
+    ] = None,
+    minutes: Annotated[
+        float | None, Option(metavar="M", help="For the whole run. [default: at most 10]")
+    ] = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", help="Batches to train on. With --seed, a run repeats.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N")] = 0,
+    arch: Annotated[
+        str | None, Option(metavar="A", help="svdcnn, vdcnn or char-cnn. [default: svdcnn]")
+    ] = None,
+    depth: Annotated[int | None, Option(metavar="D", help="9, 17, 29 or 49. [default: 9]")] = None,
+    width: Annotated[
+        float | None, Option(metavar="W", help="A multiple of the paper's widths, such as 0.5.")
+    ] = None,
+    length: Annotated[int | None, Option(metavar="N", help="Characters that the model reads.")] = None,
+    start_from: Annotated[
+        Path | None, Option("--from", metavar="CHECKPOINT", help="Fine-tune this, with the data's labels.")
+    ] = None,
+    recipe: Annotated[str, Option(metavar="NAME", help="default or paper.")] = "default",
+    learning_rate: Annotated[float | None, Option(metavar="RATE", help="In place of the recipe's.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Draw the curves and the confusion matrix.")
+    ] = None,
+    labels: options.LabelsFile = None,
+    text: options.TextColumn = None,
+    label: options.LabelColumn = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> int:
+    """Train a classifier. If it is stopped, the same command resumes it."""
+    started = time.monotonic()
+    corpus, tested = (
+        Corpus(path, text=text, label=label, encoding=encoding) if path else None for path in (data, test)
+    )
+    assert corpus
+    refuse_overwriting(output, [labels])
+    if report:
+        refuse_overwriting(report, [data, test, start_from, labels, output])
+        require_writable(report)
+    from svdcnn.training import views
+    from svdcnn.training.trainer import train_model
+
+    if minutes and minutes > 0:  # importing PyTorch counts too
+        minutes = max(minutes / 100, minutes - (time.monotonic() - started) / 60)
+    try:
+        with progress_bar() as progress:
+            done = train_model(
+                corpus,
+                output,
+                test=tested,
+                arch=arch,
+                depth=depth,
+                width=width,
+                length=length,
+                start_from=start_from,
+                labels=read_labels(labels) if labels else None,
+                recipe=recipe,
+                learning_rate=learning_rate,
+                minutes=minutes,
+                steps=steps,
+                seed=seed,
+                progress=progress,
+                on_note=note,
+            )
+    except KeyboardInterrupt:
+        note("stopped: the same command resumes from the last save")
+        return 130
+    if as_json:
+        print_json(asdict(done))
+    else:
+        print_facts(f"Wrote {done.path}", views.facts(done))
+        for table in views.tables(done):
+            print_table(table)
+    if report:
+        write_atomically(report, views.html_page(done).encode(errors="backslashreplace"))
+    return 0
+
+
+def main() -> None:
+    run(train)

@@ -1,0 +1,99 @@
+"""A user's file as training and validation examples."""
+
+import hashlib
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svdcnn.base.errors import SvdcnnError
+from svdcnn.corpus import Corpus
+from svdcnn.runtime.manifest import MAX_LABELS, MAX_LENGTH
+
+FEWEST_ROWS, MAX_ROWS = 20, 10_000_000
+MAX_CHARACTERS = 2_000_000_000
+_HELD_OUT, _MOST_HELD_OUT = 0.1, 1000
+_FEW = 5
+
+
+@dataclass(frozen=True)
+class Examples:
+    texts: Sequence[str]
+    classes: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, indices: Sequence[int]) -> "Examples":
+        return Examples([self.texts[index] for index in indices], self.classes[list(indices)])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    labels: tuple[str, ...]
+    train: Examples  # shuffled, so any prefix is a fair sample
+    validation: Examples
+    digest: str  # of the rows, to tell whether a saved run was on this data
+    notes: tuple[str, ...]
+
+
+def read_dataset(corpus: Corpus, seed: int) -> Dataset:
+    if not corpus.labelled:
+        raise SvdcnnError(f"{corpus.path} has no labels to learn from: name their column with --label")
+    by_label: defaultdict[str, list[str]] = defaultdict(list)
+    digest, rows, characters = hashlib.sha256(), 0, 0
+    for row in corpus:
+        if row.label:
+            text = row.text[:MAX_LENGTH]
+            by_label[row.label].append(text)
+            digest.update(f"{row.label}\0{text}\0".encode(errors="replace"))
+            rows, characters = rows + 1, characters + len(text)
+        if rows > MAX_ROWS or characters > MAX_CHARACTERS or len(by_label) > MAX_LABELS:
+            raise SvdcnnError(
+                f"{corpus.path} is past the limit of {MAX_ROWS:,} rows, {MAX_CHARACTERS:,} characters "
+                f"or {MAX_LABELS:,} labels"
+            )
+    labels = tuple(sorted(by_label, key=lambda label: (len(label) if label.isdigit() else 0, label)))
+    _require_enough(corpus, labels, rows)
+
+    generator = random.Random(seed)
+    share = min(_HELD_OUT, max(_MOST_HELD_OUT, 10 * len(labels)) / rows)
+    held: set[str] = set()
+    for label in labels:
+        distinct = list(dict.fromkeys(by_label[label]))
+        held.update(generator.sample(distinct, min(len(distinct) - 1, max(1, round(share * len(distinct))))))
+    everything = Examples(
+        [text for label in labels for text in by_label[label]],
+        np.repeat(np.arange(len(labels)), [len(by_label[label]) for label in labels]),
+    )
+    order = generator.sample(range(rows), rows)
+    # A repeated text goes to one side whole, or validation would reward remembering it.
+    train = everything.take([index for index in order if everything.texts[index] not in held])
+    validation = everything.take(
+        list({everything.texts[i]: i for i in order if everything.texts[i] in held}.values())
+    )
+    if not len(validation) or len(set(train.classes.tolist())) < 2:
+        raise SvdcnnError(
+            f"{corpus.path} has too few different texts to hold any out: add more for each label"
+        )
+    notes = [*corpus.notes]
+    if rare := [f"{label!r} has {len(by_label[label])}" for label in labels if len(by_label[label]) < _FEW]:
+        more = f", and {len(rare) - 5} more" if len(rare) > 5 else ""
+        notes.append(f"a label with under {_FEW} rows will seldom be predicted: {', '.join(rare[:5])}{more}")
+    return Dataset(labels, train, validation, digest.hexdigest(), tuple(notes))
+
+
+def _require_enough(corpus: Corpus, labels: Sequence[str], rows: int) -> None:
+    if len(labels) == 1:
+        raise SvdcnnError(f"every row of {corpus.path} has the label {labels[0]!r}: it takes at least two")
+    if rows < FEWEST_ROWS:
+        raise SvdcnnError(
+            f"{corpus.path} has {rows} labelled rows, and training takes at least {FEWEST_ROWS}"
+        )
+    if len(labels) > rows / 2:
+        raise SvdcnnError(
+            f"{corpus.path} has {len(labels):,} labels in {rows:,} rows: name the right column with --label"
+        )

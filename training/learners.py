@@ -1,0 +1,129 @@
+"""A network as it is run in training: whole, or with each batch cut to its window."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from svdcnn.export.graph import Average
+from svdcnn.export.lower import lower
+from svdcnn.export.windows import reach
+from svdcnn.models.network import Network, NormedConv
+from svdcnn.models.svdcnn import SVDCNN, SeparableBlock
+from svdcnn.runtime.encoder import Ids
+
+
+class Learner(nn.Module):
+    """Any network, at full length."""
+
+    def __init__(self, model: Network) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, texts: Sequence[Ids]) -> Tensor:
+        logits: Tensor = self.model(self._padded(texts, self.model.config.length))
+        return logits
+
+    def start_step(self, *, finishing: bool) -> None:
+        self.train()
+
+    def network(self) -> Network:
+        """A copy to keep, on the CPU."""
+        return copy.deepcopy(self.model).cpu().eval()
+
+    def _padded(self, texts: Sequence[Ids], length: int) -> Tensor:
+        ids = np.zeros((len(texts), length), np.int64)
+        for row, text in zip(ids, texts, strict=True):
+            row[: len(text)] = text
+        return torch.from_numpy(ids).to(next(self.parameters()).device)
+
+
+class WindowedLearner(Learner):
+    """An SVDCNN with BatchNorm, by the identity that its exports use.
+
+    logits(text) − logits(blank) needs only a window, so each batch gets one blank row, and while it is held
+    here the head's bias stands for logits(blank). Its weight is held ÷ `gain`, so that a text of the usual
+    length gives features of about 1 however much padding would be averaged in.
+    """
+
+    model: SVDCNN
+    members: Tensor
+
+    def __init__(self, model: SVDCNN, usual_length: float, *, fresh: bool) -> None:
+        super().__init__(model)
+        self.eval()
+        graph, head = lower(model), model.head
+        assert isinstance(graph.pool, Average) and isinstance(head, nn.Linear)
+        self._margin, self._stride = reach(graph).margin, graph.stride
+        self._gain = max(1.0, model.config.length / model.config.bins / usual_length)
+        members = torch.from_numpy(graph.pool.members)
+        self.register_buffer("members", members / members.sum(1, keepdim=True) * self._gain, persistent=False)
+        if not fresh:
+            with torch.no_grad():
+                head.bias.copy_(_blank_logits(model))
+                head.weight /= self._gain
+
+    def start_step(self, *, finishing: bool) -> None:
+        """For the last part of a run, the network is trained just as it will be used.
+
+        The norms are frozen, since their statistics differ between batches of short texts and of long ones.
+        And the margin is whole, where before it was a third: little of a text reaches farther than that.
+        """
+        if self.training == finishing:
+            self.train(not finishing)
+
+    def forward(self, texts: Sequence[Ids]) -> Tensor:
+        needed = max(map(len, texts)) + (self._margin // 3 if self.training else self._margin)
+        step = self._stride * (1 if needed < 128 else 4)  # few shapes, since kernels are prepared for each
+        ids = self._padded([*texts, texts[0][:0]], min(self.model.config.length, -(-needed // step) * step))
+        frames = self._trunk(ids).squeeze(2).transpose(1, 2)  # [batch + 1, frames, channels]
+        with torch.autocast(frames.device.type, enabled=False):
+            pooled = self.members[:, : frames.shape[1]] @ frames.float()
+            logits: Tensor = self.model.head((pooled[:-1] - pooled[-1]).transpose(1, 2).flatten(1))
+        return logits
+
+    @torch.no_grad()
+    def network(self) -> Network:
+        model = super().network()
+        assert isinstance(model.head, nn.Linear)
+        model.head.weight *= self._gain
+        model.head.bias.add_(model.head.bias - _blank_logits(model))
+        return model
+
+    def _trunk(self, ids: Tensor) -> Tensor:
+        """As 2-D convs over [batch, channels, 1, frames] with channels last, which has the fast kernels."""
+        x = _conv(self.model.stem, self.model.embedding(ids)[:, None].permute(0, 3, 1, 2))
+        for number, stage in enumerate(self.model.stages):
+            x = functional.max_pool2d(x, (1, 3), (1, 2), (0, 1)) if number else x
+            for block in stage.children():
+                assert isinstance(block, SeparableBlock)
+                y = x
+                for unit in (block.depthwise1, block.pointwise1, block.depthwise2):
+                    y = _normed(unit, y).relu_()
+                x = (
+                    _normed(block.pointwise2, y) + (_normed(block.shortcut, x) if block.shortcut else x)
+                ).relu_()
+        return x
+
+
+def _blank_logits(model: Network) -> Tensor:
+    logits: Tensor = model(torch.zeros(1, model.config.length, dtype=torch.long))[0]
+    return logits
+
+
+def _conv(conv: nn.Conv1d, x: Tensor) -> Tensor:
+    return functional.conv2d(
+        x, conv.weight[:, :, None], conv.bias, padding=(0, int(conv.padding[0])), groups=conv.groups
+    )
+
+
+def _normed(unit: NormedConv, x: Tensor) -> Tensor:
+    norm = unit.norm
+    assert isinstance(norm, nn.BatchNorm1d) and norm.momentum is not None
+    statistics = norm.running_mean, norm.running_var
+    return functional.batch_norm(
+        _conv(unit.conv, x), *statistics, norm.weight, norm.bias, norm.training, norm.momentum, norm.eps
+    )

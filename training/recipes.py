@@ -1,0 +1,63 @@
+"""How to train: our recipe, and the paper's."""
+
+import math
+from dataclasses import dataclass, replace
+
+import torch
+from torch import nn
+
+from svdcnn.base.errors import SvdcnnError
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Ours, whose settings were chosen on validation splits."""
+
+    batch: int = 64
+    epochs: int = 200  # at most, unless that is under the fewest steps
+    fewest_steps: int = 600
+    learning_rate: float = 0.012
+    weight_decay: float = 0.1
+    windows: bool = True  # and bfloat16, where the processor has it
+    augment: bool = True
+    whole: float = 0.15  # the share of texts that keep all their words
+    splice: float = 0.5  # of the rest, the share that take in a span of another text
+    trust: float = 0.5  # TF-IDF's share in a changed text's label
+    typos: float = 0.35  # the share of texts that are mistyped
+
+    def optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
+        parameters = list(model.parameters())
+        groups = [
+            {"params": [each for each in parameters if each.ndim > 1], "weight_decay": self.weight_decay},
+            {"params": [each for each in parameters if each.ndim == 1], "weight_decay": 0.0},
+        ]
+        return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+
+    def rate(self, fraction: float, epoch: float) -> float:
+        """A short warm-up, then a straight line to zero at the end of the budget."""
+        return self.learning_rate * min(0.05 + fraction / 0.03, 1 - fraction)
+
+
+@dataclass(frozen=True)
+class PaperRecipe(Recipe):
+    epochs: int = 100
+    fewest_steps: int = 1
+    learning_rate: float = 0.01
+    weight_decay: float = 0.001
+    windows: bool = False
+    augment: bool = False
+
+    def optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
+        return torch.optim.SGD(model.parameters(), momentum=0.9, weight_decay=self.weight_decay)
+
+    def rate(self, fraction: float, epoch: float) -> float:
+        return self.learning_rate * 0.9 ** int(epoch // 3)
+
+
+def choose_recipe(name: str, learning_rate: float | None) -> Recipe:
+    recipe = {"default": Recipe(), "paper": PaperRecipe()}.get(name.lower())
+    if recipe is None:
+        raise SvdcnnError(f"--recipe must be default or paper, not {name!r}")
+    if learning_rate is not None and not 0 < learning_rate < math.inf:
+        raise SvdcnnError(f"--learning-rate must be above 0, not {learning_rate:g}")
+    return replace(recipe, learning_rate=learning_rate or recipe.learning_rate)
