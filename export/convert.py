@@ -1,7 +1,5 @@
 """The passes, in order: a network in, a file's bytes out."""
 
-from dataclasses import replace
-
 from svdcnn.export import windows
 from svdcnn.export.calibrate import Ranges
 from svdcnn.export.channels import equalize, merge_shortcuts
@@ -68,13 +66,12 @@ def prepare(
         lowercase=config.lowercase,
         length=graph.length,
         max_chars=max_chars,
-        margin=0,
-        step=0,
+        margin=windows.margin(graph) if graph.resizable else 0,
+        step=graph.stride if graph.resizable else 0,
         credit=checkpoint.credit,
+        threshold=checkpoint.threshold,
     )
-    return graph, replace(
-        manifest, margin=windows.margin(graph), step=graph.stride
-    ) if graph.resizable else manifest
+    return graph, manifest
 
 
 def convert(

@@ -16,6 +16,7 @@ from svdcnn.models.config import Block, Config, Plain
 from svdcnn.models.network import Network
 from svdcnn.models.snapshot import MAX_BYTES, load_snapshot
 from svdcnn.models.weights import match_weights, require_finite, restore
+from svdcnn.runtime.manifest import check_threshold
 
 VERSION = 1
 BUILT_IN = Path(__file__).with_name("massive-svdcnn9.safetensors")
@@ -30,6 +31,8 @@ class Checkpoint:
     initial: Mapping[str, Tensor] = field(default_factory=dict, kw_only=True)
     # Attribution that the training data asks for. Exports carry it.
     credit: str = field(default="", kw_only=True)
+    # A best score below this is unsure. Exports carry it too.
+    threshold: float = field(default=0.0, kw_only=True)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         groups = {"weights": self.model.state_dict(), "ranges": self.ranges, "initial": self.initial}
@@ -38,7 +41,12 @@ class Checkpoint:
             for group, members in groups.items()
             for name, tensor in members.items()
         }
-        header = {"version": VERSION, "config": asdict(self.model.config), "credit": self.credit}
+        header = {
+            "version": VERSION,
+            "config": asdict(self.model.config),
+            "credit": self.credit,
+            "threshold": self.threshold,
+        }
         # One key, because safetensors writes several in no fixed order.
         write_atomically(Path(path), safetensors.torch.save(tensors, {"svdcnn": json.dumps(header)}))
 
@@ -72,7 +80,7 @@ def _load_safetensors(path: Path) -> Checkpoint:
     groups: dict[str, dict[str, Tensor]] = {"weights": {}, "ranges": {}, "initial": {}}
     try:
         with safetensors.safe_open(path, "pt") as file:
-            config, credit = _read_header(file.metadata() or {})
+            config, credit, threshold = _read_header(file.metadata() or {})
             for key in file.keys():  # noqa: SIM118 (not a dict)
                 group, _, name = key.partition("/")
                 groups.get(group, {})[name] = file.get_tensor(key)
@@ -83,10 +91,10 @@ def _load_safetensors(path: Path) -> Checkpoint:
     for name, tensor in ranges.items():
         require_finite(f"the range of {name}", tensor)
     initial = match_weights(model, groups["initial"]) if groups["initial"] else {}
-    return Checkpoint(model, ranges=ranges, initial=initial, credit=credit)
+    return Checkpoint(model, ranges=ranges, initial=initial, credit=credit, threshold=threshold)
 
 
-def _read_header(metadata: dict[str, str]) -> tuple[Config, str]:
+def _read_header(metadata: dict[str, str]) -> tuple[Config, str, float]:
     if "svdcnn" not in metadata:
         raise SvdcnnError("it is a safetensors file, but not an svdcnn checkpoint")
     try:
@@ -103,6 +111,7 @@ def _read_header(metadata: dict[str, str]) -> tuple[Config, str]:
             "convs": tuple(Plain(**conv) for conv in stored["convs"]),
             "hidden": tuple(stored["hidden"]),
         }
-        return Config(**stored | nested), str(header["credit"])
+        check_threshold(threshold := header.get("threshold", 0.0))
+        return Config(**stored | nested), str(header["credit"]), threshold
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise SvdcnnError("its config is damaged") from error

@@ -20,9 +20,10 @@ class Prediction:
     label: str
     score: float
     scores: dict[str, float]  # every label's probability, the best first
+    unsure: bool = False  # whether the score is below the model's threshold
 
     @classmethod
-    def of(cls, logits: Floats, labels: tuple[str, ...]) -> "Prediction":
+    def of(cls, logits: Floats, labels: tuple[str, ...], threshold: float = 0.0) -> "Prediction":
         # In plain Python, since NumPy's calls cost more than this arithmetic on a few labels.
         values = logits.tolist()
         order = sorted(range(len(values)), key=values.__getitem__, reverse=True)
@@ -30,7 +31,7 @@ class Prediction:
         weights = [exp(values[index] - top) for index in order]
         total = sum(weights)
         scores = {labels[index]: weight / total for index, weight in zip(order, weights, strict=True)}
-        return cls(labels[order[0]], 1 / total, scores)
+        return cls(labels[order[0]], 1 / total, scores, 1 / total < threshold)
 
 
 def is_checkpoint(opening: bytes) -> bool:
@@ -84,7 +85,7 @@ class Classifier:
         return logits
 
     def predict(self, text: str) -> Prediction:
-        return Prediction.of(self.logits(text), self.labels)
+        return Prediction.of(self.logits(text), self.labels, self.manifest.threshold)
 
     def predict_many(self, texts: Iterable[str]) -> list[Prediction]:
         """Each result is the one that `predict` gives."""

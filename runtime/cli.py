@@ -52,10 +52,12 @@ def predict(
         best = list(islice(prediction.scores.items(), top))
         if as_json:
             ranked = {"top": [{"label": name, "score": score} for name, score in best]} if top > 1 else {}
-            print_json({"label": prediction.label, "score": prediction.score, **ranked, **more})
+            answer = {"label": prediction.label, "score": prediction.score, "unsure": prediction.unsure}
+            print_json(answer | ranked | more)
         else:
             cells = [f"{printable(name)}\t{score:.4f}" for name, score in best]
-            print(*cells, printable(text[:_SHOWN]) + "..." * (len(text) > _SHOWN), sep="\t")
+            cells.append(printable(text[:_SHOWN]) + "..." * (len(text) > _SHOWN))
+            print(*cells, *["(unsure)"] * prediction.unsure, sep="\t")
 
     if data:
         corpus = Corpus(data, text=text, label=label, encoding=encoding)
@@ -103,6 +105,7 @@ def inspect(model: Model, as_json: options.Json = False) -> None:
         "bytes": f"{found.bytes:,}",
         "input": manifest.describe_input(),
         "alphabet": f"{len(manifest.alphabet)} characters{', lower-cased' * manifest.lowercase}",
+        "unsure": f"below a score of {manifest.threshold:g}" if manifest.threshold else "never",
         "labels": f"{len(manifest.labels)}: {', '.join(manifest.labels)}",
     }
     print_facts(str(model), facts | ({"credit": manifest.credit} if manifest.credit else {}))

@@ -32,10 +32,12 @@ class Manifest:
     margin: int
     step: int  # 0 where the graph cannot be resized
     credit: str = ""
+    threshold: float = 0.0  # a best score below it is unsure
 
     def __post_init__(self) -> None:
         check_labels(self.labels)
         check_alphabet(self.alphabet)
+        check_threshold(self.threshold)
         require_int("parameters", self.parameters, 0, 2**40)
         require_int("length", self.length, 1, MAX_LENGTH)
         require_int("max_chars", self.max_chars, 1, self.length)
@@ -74,6 +76,11 @@ def check_alphabet(alphabet: str) -> None:
     if not isinstance(alphabet, str) or not _is_unicode(alphabet) or len(set(alphabet)) < len(alphabet):
         raise SvdcnnError("the alphabet must be a string with no repeated character")
     require_int("the alphabet's size", len(alphabet), 1, MAX_ALPHABET)
+
+
+def check_threshold(threshold: object) -> None:
+    if not isinstance(threshold, int | float) or not 0 <= threshold <= 1:
+        raise SvdcnnError("the threshold must be a number from 0 to 1")
 
 
 def _is_unicode(text: str) -> bool:

@@ -28,5 +28,6 @@ def test_checkpoint_1(arch):
 @pytest.mark.parametrize("format", ["tflite", "onnx"])
 def test_model_1(format):
     classifier = Classifier.load(FIXTURES / f"model-v1.{format}")
+    assert not any(each.unsure for each in classifier.predict_many(TEXTS))  # it has no threshold
     assert (classifier.manifest.credit, classifier.labels) == ("a test", ("red", "green", "blue"))
     assert_exact(np.stack([classifier.logits(text) for text in TEXTS]), np.array(RECORDED["svdcnn"]))

@@ -1,6 +1,7 @@
 """svdcnn-train."""
 
 import time
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,7 @@ from typer import Argument, Option
 from svdcnn.base import options
 from svdcnn.base.command import run
 from svdcnn.base.files import refuse_overwriting, require_writable, write_atomically
-from svdcnn.base.terminal import note, print_json, progress_bar
+from svdcnn.base.terminal import no_progress, note, print_json, progress_bar
 from svdcnn.corpus import Corpus, read_labels
 from svdcnn.report.table import print_facts, print_table
 
@@ -24,7 +25,8 @@ def train(
         Path | None, Option(metavar="FILE", help="Score on this at the end. It chooses nothing.")
     ] = None,
     minutes: Annotated[
-        float | None, Option(metavar="M", help="For the whole run. [default: at most 10]")
+        float | None,
+        Option(metavar="M", help="For the whole run. [default: at most 10, or 30 with a teacher]"),
     ] = None,
     steps: Annotated[
         int | None, Option(metavar="N", help="Batches to train on. With --seed, a run repeats.")
@@ -41,6 +43,11 @@ def train(
     start_from: Annotated[
         Path | None, Option("--from", metavar="CHECKPOINT", help="Fine-tune this, with the data's labels.")
     ] = None,
+    teacher: Annotated[bool, Option("--teacher", help="Learn from a pretrained encoder too.")] = False,
+    teacher_model: Annotated[
+        str | None, Option(metavar="NAME", help="A hub name or a folder. [default: by the texts' language]")
+    ] = None,
+    unlabelled: Annotated[Path | None, Option(metavar="FILE", help="Texts for the teacher to label.")] = None,
     recipe: Annotated[str, Option(metavar="NAME", help="default or paper.")] = "default",
     learning_rate: Annotated[float | None, Option(metavar="RATE", help="In place of the recipe's.")] = None,
     report: Annotated[
@@ -58,17 +65,19 @@ def train(
         Corpus(path, text=text, label=label, encoding=encoding) if path else None for path in (data, test)
     )
     assert corpus
+    spare = Corpus(unlabelled, text=text, encoding=encoding) if unlabelled else None
     refuse_overwriting(output, [labels])
     if report:
-        refuse_overwriting(report, [data, test, start_from, labels, output])
+        refuse_overwriting(report, [data, test, unlabelled, start_from, labels, output])
         require_writable(report)
     from svdcnn.training import views
+    from svdcnn.training.ranks import is_first
     from svdcnn.training.trainer import train_model
 
     if minutes and minutes > 0:  # importing PyTorch counts too
         minutes = max(minutes / 100, minutes - (time.monotonic() - started) / 60)
     try:
-        with progress_bar() as progress:
+        with progress_bar() if is_first() else nullcontext(no_progress) as progress:
             done = train_model(
                 corpus,
                 output,
@@ -79,17 +88,22 @@ def train(
                 length=length,
                 start_from=start_from,
                 labels=read_labels(labels) if labels else None,
+                teacher=teacher,
+                teacher_model=teacher_model,
+                unlabelled=spare,
                 recipe=recipe,
                 learning_rate=learning_rate,
                 minutes=minutes,
                 steps=steps,
                 seed=seed,
                 progress=progress,
-                on_note=note,
+                on_note=note if is_first() else None,
             )
     except KeyboardInterrupt:
         note("stopped: the same command resumes from the last save")
         return 130
+    if not is_first():
+        return 0
     if as_json:
         print_json(asdict(done))
     else:

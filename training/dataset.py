@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import Corpus
 from svdcnn.runtime.manifest import MAX_LABELS, MAX_LENGTH
+from svdcnn.runtime.samples import sample_rows
 
 FEWEST_ROWS, MAX_ROWS = 20, 10_000_000
 MAX_CHARACTERS = 2_000_000_000
+MAX_UNLABELLED = 1_000_000  # a larger file is sampled
 _HELD_OUT, _MOST_HELD_OUT = 0.1, 1000
 _FEW = 5
 
@@ -38,9 +40,10 @@ class Dataset:
     validation: Examples
     digest: str  # of the rows, to tell whether a saved run was on this data
     notes: tuple[str, ...]
+    unlabelled: Sequence[str] = ()
 
 
-def read_dataset(corpus: Corpus, seed: int) -> Dataset:
+def read_dataset(corpus: Corpus, seed: int, spare: Corpus | None = None) -> Dataset:
     if not corpus.labelled:
         raise SvdcnnError(f"{corpus.path} has no labels to learn from: name their column with --label")
     by_label: defaultdict[str, list[str]] = defaultdict(list)
@@ -79,11 +82,14 @@ def read_dataset(corpus: Corpus, seed: int) -> Dataset:
         raise SvdcnnError(
             f"{corpus.path} has too few different texts to hold any out: add more for each label"
         )
-    notes = [*corpus.notes]
+    unlabelled = [row.text for row in sample_rows(spare or (), MAX_UNLABELLED) if row.text not in held]
+    for text in unlabelled:
+        digest.update(f"\0{text}\0".encode(errors="replace"))
+    notes = [*corpus.notes, *(spare.notes if spare else ())]
     if rare := [f"{label!r} has {len(by_label[label])}" for label in labels if len(by_label[label]) < _FEW]:
         more = f", and {len(rare) - 5} more" if len(rare) > 5 else ""
         notes.append(f"a label with under {_FEW} rows will seldom be predicted: {', '.join(rare[:5])}{more}")
-    return Dataset(labels, train, validation, digest.hexdigest(), tuple(notes))
+    return Dataset(labels, train, validation, digest.hexdigest(), tuple(notes), unlabelled)
 
 
 def _require_enough(corpus: Corpus, labels: Sequence[str], rows: int) -> None:

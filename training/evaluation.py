@@ -2,13 +2,19 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from svdcnn.base.errors import SvdcnnError
+from svdcnn.corpus import Corpus
 from svdcnn.runtime.classifier import Classifier
+from svdcnn.runtime.samples import sample_rows
 from svdcnn.runtime.scoring import Answers
 from svdcnn.training.augment import mistyped
+from svdcnn.training.dataset import Dataset
 from svdcnn.training.tfidf import Tfidf
+
+MAX_TEST_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,19 @@ class Evaluation:
     texts: int
     model: Scores
     tfidf: Scores
+    sure: float  # the share of texts that scored at least the threshold
+    accuracy_when_sure: float | None
     confusions: tuple[Confusion, ...]  # the commonest first
+
+
+def texts_to_score(dataset: Dataset, test: Corpus | None) -> tuple[Sequence[str], Answers]:
+    if test is None:
+        return dataset.validation.texts, Answers(dataset.validation.classes.tolist())
+    rows = sample_rows(test, MAX_TEST_ROWS)
+    answers = Answers.of(rows, dataset.labels, test.path)
+    if not answers.known:
+        raise SvdcnnError(f"{test.path} has none of the training labels, such as {dataset.labels[0]!r}")
+    return [row.text for row in rows], answers
 
 
 def evaluate(
@@ -41,17 +59,20 @@ def evaluate(
     with_typos = [mistyped(text, generator) for text in texts]
     index = {label: at for at, label in enumerate(labels)}
 
-    def score(classify: Callable[[Sequence[str]], list[int]]) -> tuple[Scores, list[int]]:
-        clean = classify(texts)
-        figures = answers.accuracy(clean), answers.macro_f1(clean), answers.accuracy(classify(with_typos))
-        return Scores(*(figure or 0.0 for figure in figures)), clean
+    def scores(clean: Sequence[int], noisy: Sequence[int]) -> Scores:
+        figures = answers.accuracy(clean), answers.macro_f1(clean), answers.accuracy(noisy)
+        return Scores(*(figure or 0.0 for figure in figures))
 
-    ours, predicted = score(lambda given: [index[each.label] for each in classifier.predict_many(given)])
-    theirs, _ = score(lambda given: [*map(int, tfidf.logits(given).argmax(1))])
+    found = classifier.predict_many(texts)
+    predicted = [index[each.label] for each in found]
+    ours = scores(predicted, [index[each.label] for each in classifier.predict_many(with_typos)])
+    theirs = scores(*(tfidf.logits(given).argmax(1).tolist() for given in (texts, with_typos)))
+    sure = [at for at, each in enumerate(found) if not each.unsure]
+    when_sure = Answers([answers.classes[at] for at in sure]).accuracy([predicted[at] for at in sure])
     pairs = Counter(zip(answers.classes, predicted, strict=True)).most_common()
     confusions = tuple(
         Confusion(labels[right], labels[given], count)
         for (right, given), count in pairs
         if right is not None and right < len(labels)
     )
-    return Evaluation(split, len(texts), ours, theirs, confusions)
+    return Evaluation(split, len(texts), ours, theirs, len(sure) / len(texts), when_sure, confusions)

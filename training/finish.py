@@ -20,14 +20,16 @@ from svdcnn.runtime.classifier import Classifier
 from svdcnn.runtime.samples import made_up_texts
 from svdcnn.training.augment import mistyped
 from svdcnn.training.dataset import Dataset
-from svdcnn.training.temperature import best_temperature
+from svdcnn.training.temperature import best_temperature, softmax, unsure_below
 
 
 def calibrated(checkpoint: Checkpoint, dataset: Dataset) -> Checkpoint:
     """The temperature goes into the last layer's weights, so every runtime has it with no code."""
     model, held_out = checkpoint.model, dataset.validation
     classifier = Classifier(convert(checkpoint, lower(model), "tflite"))
-    temperature = best_temperature(np.stack([*map(classifier.logits, held_out.texts)]), held_out.classes)
+    logits = np.stack([*map(classifier.logits, held_out.texts)])
+    temperature = best_temperature(logits, held_out.classes)
+    checkpoint = replace(checkpoint, threshold=unsure_below(softmax(logits / temperature), held_out.classes))
     for parameter in last_layer(model).parameters():
         parameter.data /= temperature
 

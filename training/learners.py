@@ -13,10 +13,35 @@ from svdcnn.export.lower import lower
 from svdcnn.export.windows import reach
 from svdcnn.models.network import Network, NormedConv
 from svdcnn.models.svdcnn import SVDCNN, SeparableBlock
-from svdcnn.runtime.encoder import Ids
+from svdcnn.runtime.encoder import PADDING, Ids
 
 
 class Learner(nn.Module):
+    """What the loop trains: from a batch of texts' ids to their logits."""
+
+    def start_step(self, *, finishing: bool) -> None:
+        self.train()
+
+    def weights(self) -> dict[str, Tensor]:
+        """A copy to keep, on the CPU."""
+        return {name: tensor.to("cpu", copy=True) for name, tensor in self.state_dict().items()}
+
+    @torch.no_grad()
+    def logits(self, texts: Sequence[Ids]) -> Tensor:
+        """As in use, for any number of texts."""
+        self.eval()
+        order = np.argsort([len(each) for each in texts], kind="stable")
+        parts = np.array_split(order, -(-len(order) // 64))
+        return torch.cat([self([texts[at] for at in part]) for part in parts]).cpu()[order.argsort()]
+
+    def _padded(self, texts: Sequence[Ids], length: int, padding: int = PADDING) -> Tensor:
+        ids = np.full((len(texts), length), padding, np.int64)
+        for row, text in zip(ids, texts, strict=True):
+            row[: len(text)] = text
+        return torch.from_numpy(ids).to(next(self.parameters()).device)
+
+
+class NetworkLearner(Learner):
     """Any network, at full length."""
 
     def __init__(self, model: Network) -> None:
@@ -27,21 +52,14 @@ class Learner(nn.Module):
         logits: Tensor = self.model(self._padded(texts, self.model.config.length))
         return logits
 
-    def start_step(self, *, finishing: bool) -> None:
-        self.train()
+    def weights(self) -> dict[str, Tensor]:
+        return self.network().state_dict()
 
     def network(self) -> Network:
-        """A copy to keep, on the CPU."""
         return copy.deepcopy(self.model).cpu().eval()
 
-    def _padded(self, texts: Sequence[Ids], length: int) -> Tensor:
-        ids = np.zeros((len(texts), length), np.int64)
-        for row, text in zip(ids, texts, strict=True):
-            row[: len(text)] = text
-        return torch.from_numpy(ids).to(next(self.parameters()).device)
 
-
-class WindowedLearner(Learner):
+class WindowedLearner(NetworkLearner):
     """An SVDCNN with BatchNorm, by the identity that its exports use.
 
     logits(text) − logits(blank) needs only a window, so each batch gets one blank row, and while it is held

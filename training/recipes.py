@@ -22,7 +22,8 @@ class Recipe:
     augment: bool = True
     whole: float = 0.15  # the share of texts that keep all their words
     splice: float = 0.5  # of the rest, the share that take in a span of another text
-    trust: float = 0.5  # TF-IDF's share in a changed text's label
+    trust: float = 0.5  # the share of a changed text's label that comes from TF-IDF, or from the teacher
+    uses: int = 1  # of each text that is made and labelled
     typos: float = 0.35  # the share of texts that are mistyped
 
     def optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
@@ -54,10 +55,13 @@ class PaperRecipe(Recipe):
         return self.learning_rate * 0.9 ** int(epoch // 3)
 
 
-def choose_recipe(name: str, learning_rate: float | None) -> Recipe:
-    recipe = {"default": Recipe(), "paper": PaperRecipe()}.get(name.lower())
+def choose_recipe(name: str, learning_rate: float | None, teacher: bool) -> Recipe:
+    ours = Recipe(epochs=1000, whole=0.05, trust=1.0, uses=4) if teacher else Recipe()
+    recipe = {"default": ours, "paper": PaperRecipe()}.get(name.lower())
     if recipe is None:
         raise SvdcnnError(f"--recipe must be default or paper, not {name!r}")
+    if teacher and not recipe.augment:
+        raise SvdcnnError("the paper's recipe has no teacher: leave out --teacher or --recipe")
     if learning_rate is not None and not 0 < learning_rate < math.inf:
         raise SvdcnnError(f"--learning-rate must be above 0, not {learning_rate:g}")
     return replace(recipe, learning_rate=learning_rate or recipe.learning_rate)

@@ -14,7 +14,7 @@ from svdcnn.models.svdcnn import SVDCNN
 from svdcnn.models.weights import MAX_PARAMETERS, outline
 from svdcnn.runtime.encoder import UNKNOWN
 from svdcnn.training.dataset import Dataset
-from svdcnn.training.learners import Learner, WindowedLearner
+from svdcnn.training.learners import NetworkLearner, WindowedLearner
 from svdcnn.training.recipes import Recipe
 
 
@@ -44,8 +44,8 @@ def relabelled(old: Network, dataset: Dataset, warn: Callable[[str], None]) -> N
     return model
 
 
-def learner_for(model: Network, dataset: Dataset, recipe: Recipe, *, fresh: bool) -> Learner:
+def learner_for(model: Network, dataset: Dataset, recipe: Recipe, *, fresh: bool) -> NetworkLearner:
     if recipe.windows and isinstance(model, SVDCNN) and model.config.norm == "batch":
         usual = np.mean([min(len(text), model.config.length) for text in dataset.train.texts[:10_000]])
         return WindowedLearner(model, float(usual), fresh=fresh)
-    return Learner(model)
+    return NetworkLearner(model)

@@ -35,9 +35,15 @@ class State:
 
 
 @dataclass(frozen=True)
-class SavedRun:
-    """A scratch file, removed when the run ends. `key` names the data, the settings and the release."""
+class Scratch:
+    """A file that is removed when the run ends. `key` names the data, the settings and the release."""
 
+    path: Path
+    key: str
+
+
+@dataclass(frozen=True)
+class SavedRun:
     path: Path
     key: str
     learner: nn.Module

@@ -21,3 +21,9 @@ def best_temperature(logits: Floats, classes: NDArray[np.int64]) -> float:
         return float(torch.nn.functional.cross_entropy(scores / temperature, right, label_smoothing=doubt))
 
     return float(min(np.geomspace(0.05, 20, 121).tolist(), key=loss))
+
+
+def unsure_below(probabilities: Floats, classes: NDArray[np.int64]) -> float:
+    """The score under which two thirds of the held-out mistakes fall, kept between 0.5 and 0.9."""
+    wrong = probabilities.max(1)[probabilities.argmax(1) != classes]
+    return round(float(np.clip(np.quantile(wrong, 2 / 3), 0.5, 0.9)), 3) if len(wrong) else 0.5

@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
 import torch
@@ -16,27 +15,31 @@ from svdcnn.base.files import refuse_overwriting, require_writable
 from svdcnn.base.terminal import Progress, no_progress
 from svdcnn.corpus import Corpus
 from svdcnn.corpus.reader import as_corpus
-from svdcnn.models import Checkpoint, Config
+from svdcnn.models import Checkpoint
 from svdcnn.models.network import Network, count_parameters
 from svdcnn.models.predict import encoder_for
 from svdcnn.models.weights import restore
 from svdcnn.runtime.classifier import Classifier
-from svdcnn.runtime.samples import sample_rows
-from svdcnn.runtime.scoring import Answers
-from svdcnn.training.batches import Batches
-from svdcnn.training.dataset import Dataset, read_dataset
-from svdcnn.training.evaluation import Evaluation, evaluate
+from svdcnn.training.batches import Batches, Labeller
+from svdcnn.training.dataset import read_dataset
+from svdcnn.training.evaluation import Evaluation, evaluate, texts_to_score
 from svdcnn.training.finish import as_shipped, calibrated
 from svdcnn.training.loop import Budget, Loop
+from svdcnn.training.pretrained import default_encoder, require_transformers
+from svdcnn.training.ranks import joined
 from svdcnn.training.recipes import Recipe, choose_recipe
+from svdcnn.training.run import STUDENT, Run
 from svdcnn.training.shape import Shape
 from svdcnn.training.start import fresh_network, learner_for, relabelled
-from svdcnn.training.state import Point, SavedRun, State
+from svdcnn.training.state import Point, State
+from svdcnn.training.teaching import teach
 from svdcnn.training.tfidf import Tfidf
 
-MINUTES = 10.0
-MAX_TEST_ROWS = 50_000
+MINUTES, MINUTES_WITH_TEACHER = 10.0, 30.0
 _TFIDF_CHARACTERS = 30_000_000  # or a tenth of that for each minute, if that is less
+_TEXTS_TO_FINISH = 4000  # calibrating and exporting take about as long as classifying these
+
+Data = str | os.PathLike[str] | Corpus
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,9 @@ class Training:
     parameters: int
     exported_bytes: int  # of the .tflite file that was scored
     precision: str
+    threshold: float
+    teacher: str | None
+    teacher_accuracy: float | None  # on the validation split
     rows: int
     steps: int
     seconds: float
@@ -57,16 +63,19 @@ class Training:
 
 
 def train_model(
-    data: str | os.PathLike[str] | Corpus,
+    data: Data,
     output: str | os.PathLike[str],
     *,
-    test: str | os.PathLike[str] | Corpus | None = None,
+    test: Data | None = None,
     arch: str | None = None,
     depth: int | None = None,
     width: float | None = None,
     length: int | None = None,
     start_from: str | os.PathLike[str] | None = None,
     labels: Sequence[str] | None = None,
+    teacher: bool = False,
+    teacher_model: str | os.PathLike[str] | None = None,
+    unlabelled: Data | None = None,
     recipe: str = "default",
     learning_rate: float | None = None,
     minutes: float | None = None,
@@ -77,8 +86,9 @@ def train_model(
 ) -> Training:
     """Train on `data`, and write a checkpoint to `output`. A stopped run resumes when called again.
 
-    It ends at `minutes` or `steps`, whichever comes first; with neither, in ten minutes at most.
-    `labels` names the classes of `start_from`. `on_note` hears each of the result's notes as it arises.
+    It ends at `minutes` or `steps`, whichever comes first; with neither, within 10 minutes, or 30 with a
+    teacher. `labels` names the classes of `start_from`. `on_note` hears each of the result's notes as it
+    arises. Under torchrun every process returns, and only the first writes.
     """
     started, path, notes = time.monotonic(), Path(output), []
 
@@ -87,68 +97,55 @@ def train_model(
         if on_note:
             on_note(message)
 
-    chosen, shape = choose_recipe(recipe, learning_rate), Shape(arch, depth, width, length)
-    minutes = _check_budget(minutes, steps, seed)
+    teacher = teacher or teacher_model is not None
+    chosen, shape = choose_recipe(recipe, learning_rate, teacher), Shape(arch, depth, width, length)
+    seconds = _check_budget(minutes, steps, seed, teacher)
     if start_from and shape != Shape():
         raise SvdcnnError("--from fixes the network, so leave out --arch, --depth, --width and --length")
     if labels and not start_from:
         raise SvdcnnError("--labels names the classes of --from; the data's own labels need no list")
-    corpus, tested = as_corpus(data), as_corpus(test) if test else None
-    refuse_overwriting(path, [corpus.path, tested.path if tested else None])
+    if unlabelled and not teacher:
+        raise SvdcnnError("--unlabelled is text for a teacher to label: add --teacher")
+    if teacher:
+        require_transformers()
+    corpus, (tested, spare) = (
+        as_corpus(data),
+        (as_corpus(each) if each else None for each in (test, unlabelled)),
+    )
+    refuse_overwriting(path, [each.path for each in (corpus, tested, spare) if each])
     require_writable(path)
     source = Checkpoint.load(start_from, labels=labels) if start_from else None
 
     progress("reading", 0, 1)
-    dataset = read_dataset(corpus, seed)
-    scored, answers = _scored_texts(dataset, tested)
+    dataset = read_dataset(corpus, seed, spare)
+    scored, answers = texts_to_score(dataset, tested)
     for message in (*dataset.notes, *(tested.notes if tested else ()), *answers.notes):
         warn(message)
+    encoder = os.fspath(teacher_model or default_encoder(dataset.train.texts)) if teacher else None
 
-    with torch.random.fork_rng(devices=[]):
+    with joined() as ranks, torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        model = (
-            relabelled(source.model, dataset, warn)
-            if source
-            else fresh_network(_config(shape, dataset, chosen))
-        )
-        learner = learner_for(model, dataset, chosen, fresh=source is None)
-        initial = learner.network().state_dict()
-        learner.to("cuda" if torch.cuda.is_available() else "cpu")
-        optimizer = chosen.optimizer(learner)
-
+        run = Run(dataset, seed, ranks, progress, warn, started, seconds, steps, path)
+        if source:
+            model = relabelled(source.model, dataset, warn)
+        else:
+            model = fresh_network(shape.fitted(dataset) if chosen.augment else shape.published(dataset))
         progress("fitting TF-IDF", 0, 1)
-        tfidf = Tfidf(dataset, int(_TFIDF_CHARACTERS * min(1, (minutes or MINUTES) / 10)))
+        tfidf = Tfidf(dataset, int(_TFIDF_CHARACTERS * min(1, (seconds or math.inf) / 600)))
         if tfidf.rows < len(dataset.train):
             warn(f"to save time, TF-IDF learnt from {tfidf.rows:,} of the {len(dataset.train):,} rows")
-        saved = SavedRun(
-            path.with_name(f"{path.name}.resume"), _key(dataset, model, chosen, seed), learner, optimizer
-        )
-        state = _resumed(saved, warn)
-        encode, held_out = encoder_for(model), dataset.validation
-        batches = Batches(dataset, encode, chosen, tfidf, seed)
-        most = steps or max(chosen.fewest_steps, math.ceil(chosen.epochs * batches.in_epoch))
-        budget = Budget(most, minutes and 60 * minutes, started, 2 * (len(held_out) + len(scored)))
-        earlier = state.seconds
-        loop = Loop(
-            learner,
-            optimizer,
-            chosen,
-            batches,
-            [*map(encode, held_out.texts)],
-            held_out.classes,
-            saved,
-            seed,
-            warn,
-        )
-        loop.run(state, budget, progress)
+        taught = teach(run, encoder, tfidf, model.config.length) if encoder else None
+        labeller = (taught or tfidf).probabilities
+        initial, state = _fit(run, model, chosen, labeller, encoder, len(scored), fresh=source is None)
 
     progress("calibrating and scoring", 0, 1)
-    best = Checkpoint(
-        restore(model.config, state.best), initial=initial, credit=source.credit if source else ""
+    credit = source.credit if source else ""
+    checkpoint = calibrated(
+        Checkpoint(restore(model.config, state.best), initial=initial, credit=credit), dataset
     )
-    checkpoint = calibrated(best, dataset)
-    checkpoint.save(path)
-    saved.path.unlink(missing_ok=True)
+    if ranks.rank == 0:
+        checkpoint.save(path)
+        run.remove_scratch()
     content = as_shipped(checkpoint)
     classifier = Classifier(content)
     return Training(
@@ -159,57 +156,46 @@ def train_model(
         parameters=count_parameters(model),
         exported_bytes=len(content),
         precision=classifier.manifest.precision,
+        threshold=checkpoint.threshold,
+        teacher=encoder,
+        teacher_accuracy=taught.accuracy if taught else None,
         rows=len(dataset.train),
         steps=state.step,
         history=tuple(state.history),
         evaluation=evaluate("test" if tested else "validation", scored, answers, classifier, tfidf),
-        seconds=earlier + time.monotonic() - started,
+        seconds=run.elapsed(),
         notes=tuple(notes),
     )
 
 
-def _check_budget(minutes: float | None, steps: int | None, seed: int) -> float | None:
+def _check_budget(minutes: float | None, steps: int | None, seed: int, teacher: bool) -> float | None:
+    """Returns the seconds that the run may take."""
     require_int("--seed", seed, 0, 2**32)
     if steps is not None:
         require_int("--steps", steps, 1, 10**9)
     if minutes is not None and not 0 < minutes < math.inf:
         raise SvdcnnError(f"--minutes must be above 0, not {minutes:g}")
-    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
-        raise SvdcnnError("training runs in one process: start it without torchrun")
-    return MINUTES if minutes is None and steps is None else minutes
+    if minutes is None and steps is None:
+        minutes = MINUTES_WITH_TEACHER if teacher else MINUTES
+    return minutes and 60 * minutes
 
 
-def _config(shape: Shape, dataset: Dataset, recipe: Recipe) -> Config:
-    return shape.fitted(dataset) if recipe.augment else shape.published(dataset)
-
-
-def _scored_texts(dataset: Dataset, test: Corpus | None) -> tuple[Sequence[str], Answers]:
-    if test is None:
-        return dataset.validation.texts, Answers(dataset.validation.classes.tolist())
-    rows = sample_rows(test, MAX_TEST_ROWS)
-    answers = Answers.of(rows, dataset.labels, test.path)
-    if not answers.known:
-        raise SvdcnnError(f"{test.path} has none of the training labels, such as {dataset.labels[0]!r}")
-    return [row.text for row in rows], answers
-
-
-def _key(dataset: Dataset, model: Network, recipe: Recipe, seed: int) -> str:
-    key = hashlib.sha256(
-        ascii((metadata.version("svdcnn"), dataset.digest, model.config, recipe, seed)).encode()
-    )
-    key.update(
-        next(model.parameters()).detach().cpu().numpy().tobytes()
-    )  # which tells one --from from another
-    return key.hexdigest()
-
-
-def _resumed(saved: SavedRun, warn: Callable[[str], None]) -> State:
-    if not saved.path.exists():
-        return State()
-    try:
-        state = saved.load()
-    except SvdcnnError as error:
-        warn(f"{error}, so this run starts afresh")
-        return State()
-    warn(f"resuming from {saved.path}, {state.fraction:.0%} of the way")
-    return state
+def _fit(
+    run: Run,
+    model: Network,
+    recipe: Recipe,
+    labeller: Labeller,
+    encoder: str | None,
+    scored: int,
+    *,
+    fresh: bool,
+) -> tuple[dict[str, torch.Tensor], State]:
+    """Returns the weights before training, and where it ended."""
+    learner = learner_for(model, run.dataset, recipe, fresh=fresh)
+    initial = learner.weights()
+    # The first weights tell one --from from another.
+    start = hashlib.sha256(next(model.parameters()).detach().numpy().tobytes()).hexdigest()
+    batches = Batches(run.dataset, encoder_for(model), recipe, labeller, run.seed + run.ranks.rank)
+    loop = Loop(run, learner, batches, run.scratch(STUDENT, model.config, recipe, encoder, start))
+    after = _TEXTS_TO_FINISH + 2 * (len(run.dataset.validation) + scored)
+    return initial, loop.finish("training", Budget(run.steps, run.seconds, after))

@@ -15,10 +15,15 @@ _LABELS_DRAWN = 80
 
 
 def facts(done: Training) -> dict[str, str]:
+    found = done.evaluation
+    rest = f"; {found.accuracy_when_sure:.1%} of the rest are right" if found.accuracy_when_sure else ""
+    teacher = f"{done.teacher} with TF-IDF, {done.teacher_accuracy or 0:.1%} on validation"
     return {
         "model": f"{done.name}, {done.parameters:,} parameters",
         "reads": f"{done.length} characters, for {len(done.labels)} labels",
         "exported": f"{done.exported_bytes:,} bytes as {done.precision} TFLite",
+        "unsure": f"below {done.threshold:g}, which is {1 - found.sure:.1%} of the texts{rest}",
+        **({"teacher": teacher} if done.teacher else {}),
         "training": f"{done.rows:,} rows, {done.steps:,} steps, {done.seconds / 60:.1f} minutes",
     }
 

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 from android.jvm import BUILD
@@ -16,6 +17,7 @@ def models(tmp_path_factory):
     flipped[len(small) // 2] ^= 1
     files = {
         "small": small,
+        "doubtful": exported(replace(small_checkpoint(), threshold=0.6), "tflite"),
         "static": exported(small_checkpoint(), "tflite", window=128),
         "vdcnn": exported(small_checkpoint("vdcnn-9"), "tflite", "int8"),
         "char-cnn": exported(small_checkpoint("char-cnn", length=1014), "tflite", "int8"),

@@ -44,6 +44,7 @@ def largest_gap(found, model, texts):
         expected = classifier.predict(text)
         scores = java_says["scores"]
         assert java_says["label"] == expected.label == next(iter(scores))
+        assert java_says["unsure"] == expected.unsure
         assert java_says["score"] == scores[expected.label]
         assert list(scores.values()) == sorted(scores.values(), reverse=True)
         assert scores.keys() == expected.scores.keys()

@@ -30,6 +30,12 @@ def test_each_network_and_awkward_texts(models, name):
     assert largest_gap(probe("predict", file=model, texts=TEXTS, threads=2), model, TEXTS) < 1e-5
 
 
+def test_it_is_unsure_where_python_is(models):
+    model = models / "doubtful.tflite"
+    found = probe("predict", file=model, texts=TEXTS)
+    assert largest_gap(found, model, TEXTS) < 1e-5 and {each["unsure"] for each in found} == {True, False}
+
+
 def test_threads_share_a_classifier(models):
     model, texts = models / "small.tflite", TEXTS[:40] * 10
     assert probe("share", file=model, texts=texts) == [probe("predict", file=model, texts=texts)] * 4

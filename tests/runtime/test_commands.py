@@ -1,10 +1,12 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from svdcnn.models import Checkpoint
 from svdcnn.runtime import Classifier
 from svdcnn.runtime.cli import inspect_main, predict_main
 
@@ -29,6 +31,16 @@ def test_arguments_stdin_and_a_file_give_the_same_answers(call, model, tmp_path)
 
 def test_each_line_of_stdin_gets_one_line(call, model):
     assert len(answers(call(predict_main, model, "--json", stdin=b"a\n\n" + b"b" * 2_500_000 + b"\nc"))) == 4
+
+
+def test_a_score_below_the_checkpoint_s_threshold_is_marked(call, tmp_path):
+    checkpoint, texts, path = small_checkpoint(), ["red", "a longer blue text"], tmp_path / "m"
+    low, high = sorted(Classifier(exported(checkpoint, "onnx")).predict(text).score for text in texts)
+    replace(checkpoint, threshold=(low + high) / 2).save(path)
+    path.write_bytes(exported(Checkpoint.load(path), "onnx"))
+    found = [*map(json.loads, call(predict_main, path, *texts, "--json").stdout.splitlines())]
+    assert {each["score"]: each["unsure"] for each in found} == {low: True, high: False}
+    assert call(predict_main, path, *texts).stdout.count("\t(unsure)\n") == 1
 
 
 def test_top(call, model):

@@ -2,13 +2,7 @@ import random
 from pathlib import Path
 
 import pytest
-
-KEYWORDS = {
-    "-1": ["broken", "refund", "awful"],
-    "2": ["parcel", "track", "late"],
-    "10": ["thanks", "lovely", "great"],
-}
-FILLER = ["the", "my", "order", "is", "was", "today", "very", "and", "please", "it", "so", "you"]
+from training.words import FILLER, KEYWORDS
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from svdcnn.training.dataset import Dataset, Examples, read_dataset
 from svdcnn.training.learners import WindowedLearner
 from svdcnn.training.recipes import PaperRecipe, Recipe
 from svdcnn.training.shape import Shape, most_int8_bytes
-from svdcnn.training.temperature import best_temperature, softmax
+from svdcnn.training.temperature import best_temperature, softmax, unsure_below
 from svdcnn.training.tfidf import Tfidf
 
 from support import assert_exact, exported, small_checkpoint, texts_for
@@ -70,11 +70,13 @@ def test_windowed_training_computes_the_network_that_it_hands_back(name, length,
     assert_exact(full_length_logits(learner.network(), texts), expected)
 
 
-def test_batches_hold_like_lengths_repeat_and_lift_a_rare_class(write_rows):
+@pytest.mark.parametrize("uses", [1, 4])
+def test_batches_hold_like_lengths_repeat_and_lift_a_rare_class(write_rows, uses):
     dataset = read_dataset(
         Corpus(write_rows(each=300, extra="".join(f"odd one {n},rare\n" for n in range(20)))), seed=0
     )
-    batches = Batches(dataset, Encoder("abcdefgh", True, 64), Recipe(), Tfidf(dataset, 10**6), seed=0)
+    labeller = Tfidf(dataset, 10**6).probabilities
+    batches = Batches(dataset, Encoder("abcdefgh", True, 64), Recipe(uses=uses), labeller, seed=0)
     whole, later = list(islice(batches.starting_at(0), 70)), next(batches.starting_at(69))
     assert np.array_equal(later.targets, whole[69].targets)
     assert np.median([np.ptp([*map(len, batch.ids)]) for batch in whole]) <= 2
@@ -107,3 +109,10 @@ def test_the_temperature_undoes_overconfidence():
     honest = generator.normal(0, 2, (3000, 4)).astype(np.float32)
     classes = (softmax(honest).cumsum(1) > generator.random((3000, 1))).argmax(1)
     assert best_temperature(3 * honest, classes) == pytest.approx(3, rel=0.1)
+
+
+def test_the_threshold_catches_two_thirds_of_the_mistakes():
+    scores = np.linspace(0.55, 0.85, 31, dtype=np.float32)
+    probabilities = np.stack([scores, 1 - scores], 1)
+    assert unsure_below(probabilities, np.ones(31, int)) == 0.75
+    assert unsure_below(probabilities, np.zeros(31, int)) == 0.5

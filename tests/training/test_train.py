@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from training.words import Stop, stop_at
 
 from svdcnn.export import export_model
 from svdcnn.models import Checkpoint
@@ -32,7 +33,8 @@ def test_from_a_csv_to_a_file_that_answers_in_the_user_s_labels(call, write_rows
 
     exported = export_model("m.safetensors", int8=True, min_agreement=0)
     assert (exported.manifest.precision, exported.bytes) == ("int8", found["exported_bytes"])
-    assert Classifier.load(exported.path).predict("my parcel is late").label == "2"
+    clear, mixed = Classifier.load(exported.path).predict_many(["my parcel is late", "the order"])
+    assert (clear.label, clear.unsure, mixed.unsure) == ("2", False, True)
     checkpoint = Checkpoint.load("m.safetensors")
     assert not torch.equal(checkpoint.initial["stem.weight"], checkpoint.model.stem.weight)
     assert not Path("m.safetensors.resume").exists()
@@ -56,18 +58,6 @@ def test_the_paper_s_recipe_has_the_paper_s_network(write_rows):
     done = train_model(write_rows(each=10), "m", recipe="paper", steps=1, **SMALL)
     config = Checkpoint.load("m").model.config
     assert (done.length, config.bins, len(config.alphabet)) == (1024, 8, 67)
-
-
-class Stop(BaseException):
-    pass
-
-
-def stop_at(fraction):
-    def progress(task, done, total):
-        if task.startswith("training") and done >= fraction * total:
-            raise Stop
-
-    return progress
 
 
 @pytest.mark.parametrize("arch", ["svdcnn", "char-cnn"])
@@ -171,6 +161,8 @@ def test_a_full_disk_warns_then_fails_and_keeps_the_old_checkpoint(call, write_r
         ({}, ["--width", 64], "--width"),
         ({}, ["--recipe", "mine"], "default or paper"),
         ({}, ["--from", "m", "--depth", 17], "--from fixes the network"),
+        ({}, ["--unlabelled", "data.csv"], "add --teacher"),
+        ({}, ["--teacher", "--recipe", "paper"], "has no teacher"),
         ({}, ["--report", "m"], "one of the inputs"),
         ({}, ["-o", "data.csv"], "one of the inputs"),
         ({}, ["-o", "no/folder/m"], "cannot write"),

@@ -147,6 +147,7 @@ public final class Probe {
     for (String text : strings("texts")) {
       Prediction best = classifier.predict(text);
       JSONObject found = new JSONObject().put("label", best.getLabel()).put("score", best.getScore());
+      found.put("unsure", best.isUnsure());
       all.put(found.put("scores", new JSONObject(best.getScores())));
     }
     return all;

@@ -72,7 +72,7 @@ public final class Classifier implements Closeable {
       }
       engine.run(padded, logits);
     }
-    return new Prediction(info.getLabels(), logits);
+    return new Prediction(info.getLabels(), logits, info.getThreshold());
   }
 
   /** Waits for a prediction that is under way, and frees the engine. A second call does nothing. */

@@ -22,6 +22,7 @@ public final class ModelInfo {
   private final long parameters;
   private final long bytes;
   private final int maxCharacters;
+  private final double threshold;
 
   /** Unknown keys are passed over, so that a later release can add hints. */
   ModelInfo(JSONObject manifest, long bytes) throws JSONException {
@@ -29,6 +30,10 @@ public final class ModelInfo {
     name = manifest.getString("name");
     precision = manifest.getString("precision");
     credit = manifest.optString("credit");
+    threshold = manifest.has("threshold") ? manifest.getDouble("threshold") : 0;
+    if (threshold < 0 || threshold > 1) {
+      throw new JSONException("threshold must be from 0 to 1");
+    }
     parameters = manifest.getLong("parameters");
     labels = readLabels(manifest.getJSONArray("labels"));
     int length = bounded(manifest, "length", 1, MAX_LENGTH);
@@ -71,6 +76,11 @@ public final class ModelInfo {
   /** Where a text is cut, in code points. */
   public int getMaxCharacters() {
     return maxCharacters;
+  }
+
+  /** A best score below this is unsure. It is 0 for a model that was not calibrated. */
+  public double getThreshold() {
+    return threshold;
   }
 
   /** False for a static graph, which is what a GPU delegate needs. */

@@ -14,8 +14,10 @@ public final class Prediction {
   private final float[] logits;
   private final int best;
   private final double total;
+  private final double threshold;
 
-  Prediction(List<String> labels, float[] logits) {
+  Prediction(List<String> labels, float[] logits, double threshold) {
+    this.threshold = threshold;
     this.labels = labels;
     this.logits = logits;
     int top = 0;
@@ -40,6 +42,11 @@ public final class Prediction {
   /** The likeliest label's probability. */
   public double getScore() {
     return 1 / total;
+  }
+
+  /** Whether the score is below the threshold that training chose for this model. */
+  public boolean isUnsure() {
+    return getScore() < threshold;
   }
 
   /** Every label's probability, the best first. Each call sorts them anew. */

@@ -128,6 +128,7 @@ public final class LiveScreen extends Screen {
       long start = System.nanoTime();
       Prediction prediction = classifier.predict(typed);
       took = String.format(Locale.ROOT, "%.2f ms", (System.nanoTime() - start) / 1e6);
+      took += prediction.isUnsure() ? ", unsure" : "";
       for (Map.Entry<String, Double> entry : prediction.getScores().entrySet()) {
         if (found.size() < BARS) {
           found.add(new Bar(entry.getKey(), entry.getValue()));

@@ -1,0 +1,99 @@
+import json
+import socket
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from training.words import FILLER, KEYWORDS, Stop, stop_at
+
+from svdcnn.export import export_model
+from svdcnn.runtime import Classifier
+from svdcnn.training import loop, train_model
+from svdcnn.training.cli import main
+from svdcnn.training.pretrained import ENGLISH, MULTILINGUAL, default_encoder
+
+from support import assert_one_line, run
+
+SYNONYMS = {"kaput": "broken", "shipment": "parcel", "cheers": "thanks"}
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """A tiny BERT. All that it knows is that each synonym means its keyword."""
+    keywords = [word for words in KEYWORDS.values() for word in words]
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *FILLER, *keywords, *SYNONYMS]
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+    model = transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **sizes))
+    table = model.get_input_embeddings().weight.data
+    table[[*map(words.index, keywords)]] *= 10
+    for synonym, keyword in SYNONYMS.items():
+        table[words.index(synonym)] = table[words.index(keyword)]
+    folder = tmp_path_factory.mktemp("encoder")
+    model.save_pretrained(folder)
+    transformers.BertTokenizer(vocab={word: at for at, word in enumerate(words)}).save_pretrained(folder)
+    return folder
+
+
+def test_the_student_learns_words_that_only_the_teacher_knows(call, write_rows, encoder):
+    spare = write_rows("spare.csv", keywords={"": [*SYNONYMS]}, each=180)
+    arguments = ["--teacher-model", encoder, "--unlabelled", spare, "--steps", 200, "--width", 0.25, "--json"]
+    done = call(main, write_rows(), "-o", "m", *arguments)
+    assert json.loads(done.stdout)["teacher_accuracy"] > 0.9
+    classifier = Classifier.load(export_model("m").path)
+    assert [classifier.predict(f"my order {word} today").label for word in SYNONYMS] == [*KEYWORDS]
+    assert not [*Path().glob("*.resume")]
+
+
+def test_a_run_stopped_in_either_part_resumes_to_the_same_bytes(write_rows, encoder, monkeypatch):
+    monkeypatch.setattr(loop, "SAVE_EVERY", 0)
+    options = {"teacher_model": encoder, "steps": 20, "width": 0.125}
+    train_model(write_rows(), "whole", **options)
+    for task in ("fine-tuning", "training"):
+        with pytest.raises(Stop):
+            train_model("data.csv", "m", progress=stop_at(0.5, task), **options)
+    notes = train_model("data.csv", "m", **options).notes
+    assert notes[-2:] == (
+        "resuming from m.teacher.resume, 100% of the way",
+        "resuming from m.resume, 50% of the way",
+    )
+    assert Path("m").read_bytes() == Path("whole").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("Where is my new card? It has not come.", ENGLISH),
+        ("Wo ist meine neue Karte? Sie ist noch nicht in der Post.", MULTILINGUAL),
+        ("¿Dónde está mi tarjeta nueva? No ha llegado todavía.", MULTILINGUAL),
+        ("我的新卡在哪里", MULTILINGUAL),
+    ],
+)
+def test_the_default_teacher_follows_the_language(text, name):
+    assert default_encoder([text]) == name
+
+
+def test_an_unreachable_teacher_is_one_line_and_keeps_the_old_checkpoint(write_rows, tmp_path):
+    Path("m").write_text("old")
+    with socket.socket() as deaf:  # bound, and never listening
+        deaf.bind(("127.0.0.1", 0))
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}", "HF_HOME": str(tmp_path / "hub")}
+        impatient = "import time; time.sleep = lambda _: None; from svdcnn.training.cli import main; main()"
+        done = run("python", "-c", impatient, write_rows(), "-o", "m", "--teacher", env=hub)
+    assert_one_line(done, f"cannot load the teacher {ENGLISH}")
+    assert Path("m").read_text() == "old"
+
+
+def test_a_teacher_s_own_code_is_not_run(call, write_rows):
+    Path("own").mkdir()
+    Path("own/code.py").write_text("open('ran', 'w')")
+    classes = {"AutoConfig": "code.Config", "AutoModel": "code.Model"}
+    Path("own/config.json").write_text(json.dumps({"model_type": "own", "auto_map": classes}))
+    assert_one_line(call(main, write_rows(), "-o", "m", "--teacher-model", "own"), "custom code")
+    assert not Path("ran").exists()
+
+
+def test_a_missing_extra_names_its_install_command(call, write_rows, monkeypatch):
+    monkeypatch.setattr("svdcnn.training.pretrained.find_spec", lambda name: None)
+    assert_one_line(call(main, write_rows(), "-o", "m", "--teacher"), "pip install 'svdcnn[teacher]'")

@@ -1,0 +1,49 @@
+"""This process's place among those that torchrun started. Without torchrun it is the only one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from torch import distributed, nn
+
+
+def is_first() -> bool:
+    """The first process alone prints and writes."""
+    return os.environ.get("RANK", "0") == "0" or not distributed.is_torchelastic_launched()
+
+
+@dataclass(frozen=True)
+class Ranks:
+    device: torch.device
+    rank: int = 0
+    count: int = 1
+
+    def parallel(self, module: nn.Module) -> nn.Module:
+        return nn.parallel.DistributedDataParallel(module) if self.count > 1 else module
+
+    def highest(self, *values: float) -> list[float]:
+        """Of each value, over the processes. They must all take the same turns, but their clocks differ."""
+        if self.count == 1:
+            return list(values)
+        shared = torch.tensor(values, dtype=torch.float64, device=self.device)
+        distributed.all_reduce(shared, distributed.ReduceOp.MAX)
+        return shared.tolist()
+
+
+@contextmanager
+def joined() -> Iterator[Ranks]:
+    cuda = torch.cuda.is_available()
+    if not distributed.is_torchelastic_launched():
+        yield Ranks(torch.device("cuda" if cuda else "cpu"))
+        return
+    if cuda:
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    distributed.init_process_group("nccl" if cuda else "gloo")
+    try:
+        yield Ranks(
+            torch.device("cuda" if cuda else "cpu"), distributed.get_rank(), distributed.get_world_size()
+        )
+    finally:
+        distributed.destroy_process_group()

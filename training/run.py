@@ -1,0 +1,44 @@
+"""What the parts of one training run share."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from svdcnn.base.terminal import Progress
+from svdcnn.training.dataset import Dataset
+from svdcnn.training.ranks import Ranks
+from svdcnn.training.state import Scratch
+
+STUDENT, TEACHER = ".resume", ".teacher.resume"
+
+
+@dataclass
+class Run:
+    dataset: Dataset
+    seed: int
+    ranks: Ranks
+    progress: Progress
+    warn: Callable[[str], None]
+    started: float  # on the monotonic clock
+    seconds: float | None  # that it may take
+    steps: int | None
+    output: Path
+    earlier: float = 0.0  # seconds that were spent before it was resumed
+
+    def elapsed(self) -> float:
+        return self.earlier + time.monotonic() - self.started
+
+    def scratch(self, suffix: str, *settings: object) -> Scratch:
+        """Only this release resumes it, on the same data and seed and with the same `settings`."""
+        identity = ascii((metadata.version("svdcnn"), self.dataset.digest, self.seed, *settings))
+        return Scratch(self._beside(suffix), hashlib.sha256(identity.encode()).hexdigest())
+
+    def remove_scratch(self) -> None:
+        for suffix in (STUDENT, TEACHER):
+            self._beside(suffix).unlink(missing_ok=True)
+
+    def _beside(self, suffix: str) -> Path:
+        return self.output.with_name(self.output.name + suffix)
