@@ -6,6 +6,9 @@ APK := $(OUT)/svdcnn-demo.apk
 DEBIAN := bash $(DEMO)/offline/debian.sh
 DOWNLOAD := "$(BIN)/python" -m pip download -q --no-deps --only-binary=:all: --require-hashes
 
+# `make apk MODEL=FILE.tflite` packs that file in place of the built-in model.
+export MODEL := $(OUT)/built-in.tflite
+
 ANDROID_JAR := $(OUT)/dexer/usr/share/java/com.android.android-23.jar
 JAVA_SOURCES := $(shell find $(DEMO)/*/src/main/java $(DEMO)/*/src/offline/java -name '*.java')
 RESOURCES := $(shell find $(DEMO)/app/src/main/res -type f)
@@ -13,11 +16,11 @@ SHIM := $(DEMO)/svdcnn/src/offline/c/svdcnn_jni.c
 JDK = $(shell dirname "$$(dirname "$$(readlink -f "$$(command -v javac)")")")
 JNI_FLAGS = -O2 -Wall -Werror -shared -fPIC -fuse-ld=lld -I"$(JDK)/include" -I"$(JDK)/include/linux"
 
-.PHONY: apk test-android test-arm bench-java
+.PHONY: apk test-android test-arm bench-java always
 .DELETE_ON_ERROR:
 
 apk: $(APK) $(INSTALLED)
-	"$(BIN)/svdcnn-budget" --config $(DEMO)/budget.toml
+	$(if $(filter file,$(origin MODEL)),"$(BIN)/svdcnn-budget" --config $(DEMO)/budget.toml)
 	@echo "Install it with: adb install $(APK)"
 
 test-android: $(APK) $(OUT)/host/libsvdcnn_jni.so $(OUT)/host/from-dex.jar $(OUT)/host/checks.jar \
@@ -25,8 +28,8 @@ test-android: $(APK) $(OUT)/host/libsvdcnn_jni.so $(OUT)/host/from-dex.jar $(OUT
 	"$(BIN)/pytest" -q -n auto --maxprocesses 4 -m android tests/android
 
 # Java's time for a text over Python's. MODELS and DATA default to the demo's model and made-up texts.
-bench-java: $(OUT)/classes.jar $(OUT)/host/libsvdcnn_jni.so $(OUT)/assets/intents.tflite
-	"$(BIN)/python" $(DEMO)/offline/speed.py $(or $(MODELS),$(OUT)/assets/intents.tflite) $(if $(DATA),--data $(DATA))
+bench-java: $(OUT)/classes.jar $(OUT)/host/libsvdcnn_jni.so $(OUT)/assets/demo.tflite
+	"$(BIN)/python" $(DEMO)/offline/speed.py $(or $(MODELS),$(OUT)/assets/demo.tflite) $(if $(DATA),--data $(DATA))
 
 test-arm: $(OUT)/arm/.unpacked $(INSTALLED)
 	"$(BIN)/pytest" -q -n auto --maxprocesses 4 -rP tests/android/on_arm.py
@@ -64,9 +67,13 @@ $(OUT)/arm/.unpacked: constraints.txt | $(INSTALLED)
 
 # The APK.
 
-$(OUT)/assets/intents.tflite: $(wildcard export/*.py models/*.* runtime/*.py) | $(INSTALLED)
+$(OUT)/built-in.tflite: $(wildcard export/*.py models/*.* runtime/*.py) | $(INSTALLED)
 	mkdir -p $(@D)
 	"$(BIN)/svdcnn-export" --format tflite --int8 -o $@
+
+$(OUT)/assets/demo.tflite: $(OUT)/built-in.tflite always
+	@"$(BIN)/svdcnn-predict" --engine litert -- "$$MODEL" "does it load?" >/dev/null
+	@mkdir -p $(@D) && { cmp -s -- "$$MODEL" $@ || cp -- "$$MODEL" $@; }
 
 # The JDK's jni.h has the same table of functions as Android's. It includes stdio.h, but uses none of it.
 $(OUT)/lib/arm64-v8a/libsvdcnn_jni.so: $(SHIM) $(OUT)/lib/arm64-v8a/liblitert-lm.so
@@ -75,7 +82,7 @@ $(OUT)/lib/arm64-v8a/libsvdcnn_jni.so: $(SHIM) $(OUT)/lib/arm64-v8a/liblitert-lm
 		-Wl,-z,defs,-z,max-page-size=16384,-soname,$(@F) $< -L$(@D) -llitert-lm -o $@
 
 # aapt2 wants the package in the manifest, where Gradle forbids it. The tools: lines are for Gradle alone.
-$(OUT)/resources.apk: $(DEMO)/app/src/main/AndroidManifest.xml $(RESOURCES) $(OUT)/assets/intents.tflite | $(OUT)/.tools
+$(OUT)/resources.apk: $(DEMO)/app/src/main/AndroidManifest.xml $(RESOURCES) $(OUT)/assets/demo.tflite | $(OUT)/.tools
 	sed -e 's/<manifest /&package="org.svdcnn.demo" /' -e '/tools:node="remove"/d' $< >$(OUT)/AndroidManifest.xml
 	aapt2 compile --dir $(DEMO)/app/src/main/res -o $(OUT)/res.zip
 	aapt2 link -I /usr/share/android-framework-res/framework-res.apk --manifest $(OUT)/AndroidManifest.xml \

@@ -79,6 +79,9 @@ class WindowedLearner(NetworkLearner):
         self._gain = max(1.0, model.config.length / model.config.bins / usual_length)
         members = torch.from_numpy(graph.pool.members)
         self.register_buffer("members", members / members.sum(1, keepdim=True) * self._gain, persistent=False)
+        for unit in model.modules():
+            if isinstance(unit, NormedConv):
+                _drop_bias(unit)
         if not fresh:
             with torch.no_grad():
                 head.bias.copy_(_blank_logits(model))
@@ -113,7 +116,8 @@ class WindowedLearner(NetworkLearner):
 
     def _trunk(self, ids: Tensor) -> Tensor:
         """As 2-D convs over [batch, channels, 1, frames] with channels last, which has the fast kernels."""
-        x = _conv(self.model.stem, self.model.embedding(ids)[:, None].permute(0, 3, 1, 2))
+        stem = self.model.stem
+        x = _conv(stem, self.model.embedding(ids)[:, None].permute(0, 3, 1, 2), stem.bias)
         for number, stage in enumerate(self.model.stages):
             x = functional.max_pool2d(x, (1, 3), (1, 2), (0, 1)) if number else x
             for block in stage.children():
@@ -132,10 +136,18 @@ def _blank_logits(model: Network) -> Tensor:
     return logits
 
 
-def _conv(conv: nn.Conv1d, x: Tensor) -> Tensor:
-    return functional.conv2d(
-        x, conv.weight[:, :, None], conv.bias, padding=(0, int(conv.padding[0])), groups=conv.groups
-    )
+def _conv(conv: nn.Conv1d, x: Tensor, bias: Tensor | None = None) -> Tensor:
+    if conv.kernel_size == (1,):
+        return functional.linear(x.permute(0, 2, 3, 1), conv.weight.flatten(1), bias).permute(0, 3, 1, 2)
+    return functional.conv2d(x, conv.weight[:, :, None], bias, padding=(0, 1), groups=conv.groups)
+
+
+@torch.no_grad()
+def _drop_bias(unit: NormedConv) -> None:
+    """The norm subtracts it again, and its gradient would cost a tenth of each step."""
+    if (bias := unit.conv.bias) is not None:
+        unit.norm.get_buffer("running_mean").sub_(bias)
+        bias.zero_().requires_grad_(False)
 
 
 def _normed(unit: NormedConv, x: Tensor) -> Tensor:

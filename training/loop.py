@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -13,6 +12,7 @@ from torch import nn
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.training.batches import Batch, Batches
 from svdcnn.training.learners import Learner
+from svdcnn.training.ranks import has_bfloat16
 from svdcnn.training.run import Run
 from svdcnn.training.state import Point, SavedRun, Scratch, State
 
@@ -27,14 +27,6 @@ class Budget:
     seconds: float | None  # from the start of the run
     texts_after: int  # that are still to be classified once training ends
     capped: bool = False  # whether the recipe's epochs still bound the steps that are given
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """In hardware. Where it is emulated, it is slower than float."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    found: Mapping[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
-    return bool(found.get("avx512_bf16") or found.get("amx_bf16"))
 
 
 class Loop:

@@ -1,7 +1,7 @@
-"""This process's place among those that torchrun started. Without torchrun it is the only one."""
+"""Where a run computes: its device, and its place among the processes that torchrun started."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -12,6 +12,14 @@ from torch import distributed, nn
 def is_first() -> bool:
     """The first process alone prints and writes."""
     return os.environ.get("RANK", "0") == "0" or not distributed.is_torchelastic_launched()
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Where it is emulated, it is slower than float."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    found: Mapping[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(found.get("avx512_bf16") or found.get("amx_bf16"))
 
 
 @dataclass(frozen=True)

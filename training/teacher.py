@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from svdcnn.runtime.encoder import Floats, Ids
 from svdcnn.training.dataset import Dataset
 from svdcnn.training.learners import Learner
+from svdcnn.training.ranks import has_bfloat16
 from svdcnn.training.recipes import Recipe
 from svdcnn.training.temperature import best_temperature, softmax
 from svdcnn.training.tfidf import Tfidf
@@ -95,7 +96,9 @@ class Teacher:
         self.accuracy = float(np.mean(mixed.argmax(1) == held_out.classes))
 
     def _logits(self, texts: Sequence[str]) -> Floats:
-        return self._learner.logits([*map(self._learner.encode, texts)]).numpy()
+        device = self._learner.labels.device
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
+            return self._learner.logits([*map(self._learner.encode, texts)]).float().numpy()
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
         return softmax(self._weights[0] * self._logits(texts) + self._weights[1] * self._tfidf.logits(texts))

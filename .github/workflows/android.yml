@@ -39,7 +39,7 @@ jobs:
         run: |
           tools=$(find "$ANDROID_HOME/build-tools" -mindepth 1 -maxdepth 1 | sort -V | tail -n 1)
           "$tools/apksigner" verify "$APK"
-          unzip -v "$APK" assets/intents.tflite | grep -w Stored
+          unzip -v "$APK" assets/demo.tflite | grep -w Stored
           "$tools/aapt2" dump permissions "$APK" > permissions.txt
           if grep uses-permission permissions.txt; then exit 1; fi
 

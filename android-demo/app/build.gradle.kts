@@ -55,8 +55,8 @@ fun exportTask(taskName: String, fileName: String, options: List<String>) = task
     commandLine(listOf(exporter, "--format", "tflite", "-o", target.path) + options)
 }
 
-val exportModel = exportTask("exportModel", "intents.tflite", listOf("--int8"))
-val exportStaticModel = exportTask("exportStaticModel", "intents-static.tflite", listOf("--window", "128"))
+val exportModel = exportTask("exportModel", "demo.tflite", listOf("--int8"))
+val exportStaticModel = exportTask("exportStaticModel", "demo-static.tflite", listOf("--window", "128"))
 
 tasks.named("preBuild") {
     dependsOn(exportModel, exportStaticModel)

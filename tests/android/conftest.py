@@ -38,5 +38,5 @@ def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     for name, content in files.items():
         (folder / f"{name}.tflite").write_bytes(content)
-    shutil.copy(BUILD / "assets" / "intents.tflite", folder)
+    shutil.copy(BUILD / "assets" / "demo.tflite", folder)
     return folder

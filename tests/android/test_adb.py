@@ -224,7 +224,7 @@ def test_the_command_with_no_phone(plug_in):
 @pytest.mark.android
 def test_the_command_from_end_to_end(plug_in, models, tmp_path):
     disk = plug_in({"A1": "device", "B2": "device"})
-    model = shutil.copy(models / "intents.tflite", tmp_path / "my $(model); 'v2'.tflite")
+    model = shutil.copy(models / "demo.tflite", tmp_path / "my $(model); 'v2'.tflite")
     data, page = tmp_path / "my texts & labels.csv", tmp_path / "the report.html"
     # The last label is wrong, so the accuracy is two in three.
     data.write_text("text,label\nwake me at six,alarm_set\nwill it rain,weather_query\nplay jazz,alarm_set\n")

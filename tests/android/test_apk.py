@@ -11,7 +11,7 @@ from android.jvm import APK, BUILD, largest_gap, probe
 
 pytestmark = pytest.mark.android
 
-MODEL = "assets/intents.tflite"
+MODEL = "assets/demo.tflite"
 TEXTS = ["wake me at seven", "TITLE İ ß 😀", "", "play some jazz " * 20]
 
 
@@ -25,7 +25,7 @@ def offset_of(apk, member):
     return header + 30 + sum(struct.unpack_from("<HH", apk.read_bytes(), header + 26))
 
 
-def from_asset(apk, name="intents.tflite"):
+def from_asset(apk, name="demo.tflite"):
     return probe("asset", apk=apk, name=name, offset=offset_of(apk, MODEL), texts=TEXTS)
 
 

@@ -67,6 +67,6 @@ def test_timings_are_summed_up_as_in_python(count):
 
 def test_the_examples_get_the_labels_that_a_person_would_give(models):
     strings = ElementTree.parse(ROOT / "android-demo/app/src/main/res/values/strings.xml")
-    found = probe("predict", file=models / "intents.tflite", texts=[i.text for i in strings.iter("item")])
+    found = probe("predict", file=models / "demo.tflite", texts=[i.text for i in strings.iter("item")])
     expected = "alarm_set weather_query play_music iot_hue_lightoff lists_createoradd transport_taxi"
     assert [each["label"] for each in found] == expected.split()

@@ -79,9 +79,7 @@ def test_a_manifest_across_the_edge_of_a_chunk(models, tmp_path):
 
 
 def test_no_native_memory_leaks(models):
-    growth = probe(
-        "leaks", options=["-Xint"], file=models / "intents.tflite", predictions=100_000, loads=1000
-    )
+    growth = probe("leaks", options=["-Xint"], file=models / "demo.tflite", predictions=100_000, loads=1000)
     print(growth)
     # Less than one of malloc's smallest blocks for each load, and a byte for each prediction.
     assert growth["predictions"] < 32_000 and growth["loads"] < 32_000

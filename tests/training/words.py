@@ -1,4 +1,7 @@
-"""What the made-up rows are made of, and a way to stop a run."""
+"""Made-up rows, and a way to stop a run."""
+
+import random
+from pathlib import Path
 
 KEYWORDS = {
     "-1": ["broken", "refund", "awful"],
@@ -6,6 +9,17 @@ KEYWORDS = {
     "10": ["thanks", "lovely", "great"],
 }
 FILLER = ["the", "my", "order", "is", "was", "today", "very", "and", "please", "it", "so", "you"]
+
+
+def write_made_up_rows(name="data.csv", each=60, keywords=KEYWORDS, seed=0, extra=""):
+    """Each text has one word that gives its label away."""
+    generator, lines = random.Random(seed), []
+    for label, words in keywords.items():
+        for _ in range(each):
+            text = [*generator.choices(FILLER, k=generator.randint(2, 5)), generator.choice(words)]
+            lines.append(f"{' '.join(generator.sample(text, len(text)))},{label}\n")
+    Path(name).write_text("text,label\n" + "".join(lines) + extra, encoding="utf-8")
+    return name
 
 
 class Stop(BaseException):

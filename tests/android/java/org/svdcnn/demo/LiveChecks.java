@@ -13,7 +13,7 @@ public final class LiveChecks extends Checks {
   private static final String RAIN = "will it rain in lisbon tomorrow";
 
   private LiveScreen start(Engine.Factory engine) {
-    LiveScreen screen = new LiveScreen(source("intents.tflite"), store, engine, worker::add, main::add);
+    LiveScreen screen = new LiveScreen(source("demo.tflite"), store, engine, worker::add, main::add);
     settle();
     return screen;
   }
@@ -34,7 +34,7 @@ public final class LiveChecks extends Checks {
     equal(screen.bars.get(0).label, "alarm_set");
     equal(screen.bars.get(0).thousandths > screen.bars.get(1).thousandths, true);
     equal(screen.time.matches("\\d+\\.\\d\\d ms"), true);
-    long kilobytes = Math.round(new File(models, "intents.tflite").length() / 1e3);
+    long kilobytes = Math.round(new File(models, "demo.tflite").length() / 1e3);
     has(screen.model, "int8, 60 labels, " + kilobytes + " KB");
     has(screen.credit, "MASSIVE");
     type(screen, " ");
@@ -91,7 +91,7 @@ public final class LiveChecks extends Checks {
     restarted.useBuiltIn();
     settle();
     equal(restarted.ownModel, false);
-    has(start().model, "intents.tflite");
+    has(start().model, "demo.tflite");
   }
 
   public void closesTheModelThatItReplaces() {
@@ -129,7 +129,7 @@ public final class LiveChecks extends Checks {
     Files.writeString(new File(scratch, "store/0/small.tflite").toPath(), "gone");
     LiveScreen screen = start();
     has(screen.message, "small.tflite: not a TFLite model");
-    has(screen.model, "intents.tflite");
+    has(screen.model, "demo.tflite");
   }
 
   public void aPickedNameIsNeverAPath() throws Exception {

@@ -22,8 +22,8 @@ import org.svdcnn.demo.screens.LiveScreen;
 
 /** Wires the screens to Android, and keeps them while Activities come and go. */
 public final class DemoApp extends Application {
-  private static final String BUILT_IN = "intents.tflite";
-  private static final String BUILT_IN_STATIC = "intents-static.tflite"; // bundled with the GPU delegate
+  private static final String BUILT_IN = "demo.tflite";
+  private static final String BUILT_IN_STATIC = "demo-static.tflite"; // bundled with the GPU delegate
   private static final long MAX_MODEL_BYTES = 300_000_000;
   private static final int RUNS = 1000; // as in the paper
 
