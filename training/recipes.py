@@ -21,7 +21,7 @@ class Recipe:
     windows: bool = True  # and bfloat16, where the processor has it
     augment: bool = True
     whole: float = 0.15  # the share of texts that keep all their words
-    splice: float = 0.5  # of the rest, the share that take in a span of another text
+    splice: float = 0.3  # of the rest, the share that take in a span of another text
     trust: float = 0.5  # the share of a changed text's label that comes from TF-IDF, or from the teacher
     uses: int = 1  # of each text that is made and labelled
     typos: float = 0.35  # the share of texts that are mistyped
@@ -56,7 +56,7 @@ class PaperRecipe(Recipe):
 
 
 def choose_recipe(name: str, learning_rate: float | None, teacher: bool) -> Recipe:
-    ours = Recipe(epochs=1000, whole=0.05, trust=1.0, uses=4) if teacher else Recipe()
+    ours = Recipe(epochs=1000, whole=0.2, splice=0.15, trust=1.0, uses=4) if teacher else Recipe()
     recipe = {"default": ours, "paper": PaperRecipe()}.get(name.lower())
     if recipe is None:
         raise SvdcnnError(f"--recipe must be default or paper, not {name!r}")

@@ -68,7 +68,7 @@ class Shape:
 
         # One bin: what a word means seldom depends on where it stands, and the head is an eighth the size.
         fields |= {"bins": 1, "embedding": 48}
-        for width in (0.5, 0.375, 0.25, 0.125):
+        for width in (0.75, 0.5, 0.375, 0.25, 0.125):
             config = self._config(dataset.labels, width, **fields)
             if most_int8_bytes(config) < BYTES:
                 break
