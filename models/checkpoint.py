@@ -36,11 +36,6 @@ class Checkpoint:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         groups = {"weights": self.model.state_dict(), "ranges": self.ranges, "initial": self.initial}
-        tensors = {
-            f"{group}/{name}": tensor.detach().cpu().contiguous().clone()
-            for group, members in groups.items()
-            for name, tensor in members.items()
-        }
         header = {
             "version": VERSION,
             "config": asdict(self.model.config),
@@ -48,7 +43,7 @@ class Checkpoint:
             "threshold": self.threshold,
         }
         # One key, because safetensors writes several in no fixed order.
-        write_atomically(Path(path), safetensors.torch.save(tensors, {"svdcnn": json.dumps(header)}))
+        write_groups(Path(path), groups, {"svdcnn": json.dumps(header)})
 
     @classmethod
     def load(
@@ -74,6 +69,16 @@ class Checkpoint:
                     )
                 checkpoint.model.config = replace(config, labels=tuple(labels))
         return checkpoint
+
+
+def write_groups(path: Path, groups: Mapping[str, Mapping[str, Tensor]], metadata: dict[str, str]) -> None:
+    """As one safetensors file, in which each tensor is named `group/name`."""
+    tensors = {
+        f"{group}/{name}": tensor.detach().cpu().contiguous().clone()
+        for group, members in groups.items()
+        for name, tensor in members.items()
+    }
+    write_atomically(path, safetensors.torch.save(tensors, metadata))
 
 
 def _load_safetensors(path: Path) -> Checkpoint:

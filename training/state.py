@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import safetensors
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import check_file, write_atomically
+from svdcnn.base.files import check_file
+from svdcnn.models.checkpoint import write_groups
 
 _MAX_BYTES = 8_000_000_000
 
@@ -43,23 +43,16 @@ class Scratch:
 
 
 @dataclass(frozen=True)
-class SavedRun:
-    path: Path
-    key: str
+class SavedRun(Scratch):
     learner: nn.Module
     optimizer: torch.optim.Optimizer
 
     def save(self, state: State) -> None:
         groups = {"weights": self.learner.state_dict(), "best": state.best}
         groups |= {f"{index}": each for index, each in self.optimizer.state_dict()["state"].items()}
-        tensors = {
-            f"{group}/{name}": tensor.detach().cpu().contiguous().clone()
-            for group, members in groups.items()
-            for name, tensor in members.items()
-        }
         numbers = {"step": state.step, "fraction": state.fraction, "seconds": state.seconds}
         header = {"key": self.key, "state": json.dumps(numbers | {"history": [*map(asdict, state.history)]})}
-        write_atomically(self.path, safetensors.torch.save(tensors, header))
+        write_groups(self.path, groups, header)
 
     def load(self) -> State:
         """Also puts the weights and the optimizer back, once the file has proved to be this run's."""
