@@ -68,7 +68,7 @@ def run_benchmark(
 
         phone = find_phone(serial)
 
-    corpus = as_corpus(data) if data else None
+    corpus = None if data is None else as_corpus(data)
     rows = sample_rows(corpus, MAX_ROWS) if corpus else []
     texts = [row.text for row in rows]
     notes = [*corpus.notes] if corpus else ["the texts are made up: give real ones with --data"]

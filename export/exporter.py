@@ -63,7 +63,7 @@ def export_model(
             raise SvdcnnError("a SavedModel is float only: use --format tflite or onnx with --int8")
         to_saved_model.import_tensorflow()
     loaded = Checkpoint.load(source, labels=labels)
-    corpus = as_corpus(data) if data else None
+    corpus = None if data is None else as_corpus(data)
     refuse_overwriting(path, [source, corpus.path if corpus else None])
 
     # One thread, since the order of a sum, and so the file's bytes, can depend on their number.

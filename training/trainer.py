@@ -108,10 +108,8 @@ def train_model(
         raise SvdcnnError("--unlabelled is text for a teacher to label: add --teacher")
     if teacher:
         require_transformers()
-    corpus, (tested, spare) = (
-        as_corpus(data),
-        (as_corpus(each) if each else None for each in (test, unlabelled)),
-    )
+    corpus = as_corpus(data)
+    tested, spare = (None if each is None else as_corpus(each) for each in (test, unlabelled))
     refuse_overwriting(path, [each.path for each in (corpus, tested, spare) if each])
     require_writable(path)
     source = Checkpoint.load(start_from, labels=labels) if start_from else None
