@@ -30,7 +30,7 @@ lint: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c constraints.txt -e '.[dev,teacher]'
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev,teacher,federated]'
 	touch $@
 
 # As on a board: the runtime alone, with no torch.

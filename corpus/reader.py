@@ -50,5 +50,8 @@ class Corpus:
             raise no_rows(self.path)
 
 
-def as_corpus(data: str | os.PathLike[str] | Corpus) -> Corpus:
+Data = str | os.PathLike[str] | Corpus
+
+
+def as_corpus(data: Data) -> Corpus:
     return data if isinstance(data, Corpus) else Corpus(data)

@@ -161,3 +161,8 @@ class Graph:
 
     def frames(self, length: int | None = None) -> int:
         return self.shapes(length)[self.last][0]
+
+    def multiply_adds(self, window: int | None = None) -> int:
+        shapes = self.shapes(window)
+        trunk = sum(each.weight.size * shapes[each.name][0] for each in self.trunk if isinstance(each, Conv))
+        return trunk + sum(layer.weight.size for layer in self.dense)

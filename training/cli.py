@@ -40,6 +40,9 @@ def train(
         float | None, Option(metavar="W", help="A multiple of the paper's widths, such as 0.5.")
     ] = None,
     length: Annotated[int | None, Option(metavar="N", help="Characters that the model reads.")] = None,
+    norm: Annotated[
+        str | None, Option(metavar="NAME", help="batch, or group, which exports in float. [default: batch]")
+    ] = None,
     start_from: Annotated[
         Path | None, Option("--from", metavar="CHECKPOINT", help="Fine-tune this, with the data's labels.")
     ] = None,
@@ -86,6 +89,7 @@ def train(
                 depth=depth,
                 width=width,
                 length=length,
+                norm=norm,
                 start_from=start_from,
                 labels=read_labels(labels) if labels else None,
                 teacher=teacher,

@@ -29,6 +29,9 @@ class Examples:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def usual_length(self, most: int) -> float:
+        return float(np.mean([min(len(text), most) for text in self.texts[:10_000]]))
+
     def take(self, indices: Sequence[int]) -> "Examples":
         return Examples([self.texts[index] for index in indices], self.classes[list(indices)])
 

@@ -22,6 +22,8 @@ from svdcnn.training.augment import mistyped
 from svdcnn.training.dataset import Dataset
 from svdcnn.training.temperature import best_temperature, softmax, unsure_below
 
+TEXTS_TO_FINISH = 4000  # calibrating and exporting take about as long as classifying these
+
 
 def calibrated(checkpoint: Checkpoint, dataset: Dataset) -> Checkpoint:
     """The temperature goes into the last layer's weights, so every runtime has it with no code."""

@@ -59,7 +59,41 @@ class NetworkLearner(Learner):
         return copy.deepcopy(self.model).cpu().eval()
 
 
-class WindowedLearner(NetworkLearner):
+class SeparableLearner(NetworkLearner):
+    """An SVDCNN at full length, as 2-D convs with channels last, which have the fast kernels."""
+
+    model: SVDCNN
+
+    def __init__(self, model: SVDCNN) -> None:
+        super().__init__(model)
+        for unit in model.modules():
+            if isinstance(unit, NormedConv) and isinstance(unit.norm, nn.BatchNorm1d):
+                _drop_bias(unit)
+
+    def forward(self, texts: Sequence[Ids]) -> Tensor:
+        config = self.model.config
+        frames = self._trunk(self._padded(texts, config.length))
+        logits: Tensor = self.model.head(functional.adaptive_avg_pool2d(frames, (1, config.bins)).flatten(1))
+        return logits
+
+    def _trunk(self, ids: Tensor) -> Tensor:
+        """[batch, channels, 1, frames]"""
+        stem = self.model.stem
+        x = _conv(stem, self.model.embedding(ids)[:, None].permute(0, 3, 1, 2), stem.bias)
+        for number, stage in enumerate(self.model.stages):
+            x = functional.max_pool2d(x, (1, 3), (1, 2), (0, 1)) if number else x
+            for block in stage.children():
+                assert isinstance(block, SeparableBlock)
+                y = x
+                for unit in (block.depthwise1, block.pointwise1, block.depthwise2):
+                    y = _normed(unit, y).relu_()
+                x = (
+                    _normed(block.pointwise2, y) + (_normed(block.shortcut, x) if block.shortcut else x)
+                ).relu_()
+        return x
+
+
+class WindowedLearner(SeparableLearner):
     """An SVDCNN with BatchNorm, by the identity that its exports use.
 
     logits(text) − logits(blank) needs only a window, so each batch gets one blank row, and while it is held
@@ -67,7 +101,6 @@ class WindowedLearner(NetworkLearner):
     length gives features of about 1 however much padding would be averaged in.
     """
 
-    model: SVDCNN
     members: Tensor
 
     def __init__(self, model: SVDCNN, usual_length: float, *, fresh: bool) -> None:
@@ -79,9 +112,6 @@ class WindowedLearner(NetworkLearner):
         self._gain = max(1.0, model.config.length / model.config.bins / usual_length)
         members = torch.from_numpy(graph.pool.members)
         self.register_buffer("members", members / members.sum(1, keepdim=True) * self._gain, persistent=False)
-        for unit in model.modules():
-            if isinstance(unit, NormedConv):
-                _drop_bias(unit)
         if not fresh:
             with torch.no_grad():
                 head.bias.copy_(_blank_logits(model))
@@ -114,22 +144,6 @@ class WindowedLearner(NetworkLearner):
         model.head.bias.add_(model.head.bias - _blank_logits(model))
         return model
 
-    def _trunk(self, ids: Tensor) -> Tensor:
-        """As 2-D convs over [batch, channels, 1, frames] with channels last, which has the fast kernels."""
-        stem = self.model.stem
-        x = _conv(stem, self.model.embedding(ids)[:, None].permute(0, 3, 1, 2), stem.bias)
-        for number, stage in enumerate(self.model.stages):
-            x = functional.max_pool2d(x, (1, 3), (1, 2), (0, 1)) if number else x
-            for block in stage.children():
-                assert isinstance(block, SeparableBlock)
-                y = x
-                for unit in (block.depthwise1, block.pointwise1, block.depthwise2):
-                    y = _normed(unit, y).relu_()
-                x = (
-                    _normed(block.pointwise2, y) + (_normed(block.shortcut, x) if block.shortcut else x)
-                ).relu_()
-        return x
-
 
 def _blank_logits(model: Network) -> Tensor:
     logits: Tensor = model(torch.zeros(1, model.config.length, dtype=torch.long))[0]
@@ -152,6 +166,9 @@ def _drop_bias(unit: NormedConv) -> None:
 
 def _normed(unit: NormedConv, x: Tensor) -> Tensor:
     norm = unit.norm
+    if isinstance(norm, nn.GroupNorm):
+        normed: Tensor = norm(_conv(unit.conv, x, unit.conv.bias))
+        return normed
     assert isinstance(norm, nn.BatchNorm1d) and norm.momentum is not None
     statistics = norm.running_mean, norm.running_var
     return functional.batch_norm(

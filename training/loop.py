@@ -30,7 +30,9 @@ class Budget:
 
 
 class Loop:
-    def __init__(self, run: Run, learner: Learner, batches: Batches, scratch: Scratch) -> None:
+    def __init__(self, run: Run, learner: Learner, batches: Batches, scratch: Scratch, remedy: str) -> None:
+        """`remedy` is what to tell the user if the loss diverges."""
+        self._remedy = remedy
         self._run, self._learner, self._batches = run, learner.to(run.ranks.device), batches
         self._recipe, self._device = batches.recipe, run.ranks.device
         self.optimizer = self._recipe.optimizer(learner)
@@ -139,8 +141,8 @@ class Loop:
         self._saved.path.unlink(missing_ok=True)  # resuming would only diverge again
         cause = f"the loss diverged at step {state.step:,}"
         if not state.best:
-            raise SvdcnnError(f"{cause}, before there were weights to keep: lower --learning-rate")
-        self._run.warn(f"{cause}, so these are the best weights from before: lower --learning-rate")
+            raise SvdcnnError(f"{cause}, before there were weights to keep: {self._remedy}")
+        self._run.warn(f"{cause}, so these are the best weights from before: {self._remedy}")
         return state
 
 

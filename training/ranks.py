@@ -28,6 +28,10 @@ class Ranks:
     rank: int = 0
     count: int = 1
 
+    @classmethod
+    def alone(cls) -> "Ranks":
+        return cls(torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+
     def parallel(self, module: nn.Module) -> nn.Module:
         return nn.parallel.DistributedDataParallel(module) if self.count > 1 else module
 
@@ -44,7 +48,7 @@ class Ranks:
 def joined() -> Iterator[Ranks]:
     cuda = torch.cuda.is_available()
     if not distributed.is_torchelastic_launched():
-        yield Ranks(torch.device("cuda" if cuda else "cpu"))
+        yield Ranks.alone()
         return
     if cuda:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))

@@ -1,18 +1,46 @@
 """What the parts of one training run share."""
 
 import hashlib
+import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 
+from svdcnn.base.errors import SvdcnnError, require_int
 from svdcnn.base.terminal import Progress
 from svdcnn.training.dataset import Dataset
 from svdcnn.training.ranks import Ranks
 from svdcnn.training.state import Scratch
 
 STUDENT, TEACHER = ".resume", ".teacher.resume"
+
+
+@dataclass
+class Notes:
+    """Keeps each warning for the result, and passes it on as it arises."""
+
+    listener: Callable[[str], None] | None
+    heard: list[str] = field(default_factory=list)
+
+    def __call__(self, *messages: str) -> None:
+        for message in messages:
+            self.heard.append(message)
+            if self.listener:
+                self.listener(message)
+
+
+def seconds_allowed(minutes: float | None, steps: int | None, seed: int, usual: float) -> float | None:
+    """With neither `minutes` nor `steps`, a run has the `usual` minutes."""
+    require_int("--seed", seed, 0, 2**32)
+    if steps is not None:
+        require_int("--steps", steps, 1, 10**9)
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise SvdcnnError(f"--minutes must be above 0, not {minutes:g}")
+    if minutes is None and steps is None:
+        minutes = usual
+    return minutes and 60 * minutes
 
 
 @dataclass

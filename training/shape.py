@@ -26,14 +26,15 @@ class Shape:
     depth: int | None = None
     width: float | None = None
     length: int | None = None
+    norm: str | None = None
 
     def __post_init__(self) -> None:
         if self.width is not None and not 1 / 64 <= self.width <= 8:
             raise SvdcnnError(
                 f"--width is a multiple of the paper's widths, from 0.02 to 8, not {self.width:g}"
             )
-        if self._arch == "char-cnn" and self.depth is not None:
-            raise SvdcnnError("char-cnn has one depth, so leave out --depth")
+        if self._arch == "char-cnn" and (self.depth, self.norm) != (None, None):
+            raise SvdcnnError("char-cnn has one depth and no norms, so leave out --depth and --norm")
         self._config(("a", "b"), 1.0)  # so that a wrong name or length fails before the data is read
 
     @property
@@ -47,6 +48,7 @@ class Shape:
             else f"{self._arch}-{9 if self.depth is None else self.depth}"
         )
         fields |= {} if self.length is None else {"length": self.length}
+        fields |= {} if self.norm is None else {"norm": self.norm.lower()}
         return Config.preset(name, labels=labels, width=self.width or width, **fields)
 
     def published(self, dataset: Dataset) -> Config:

@@ -1,5 +1,6 @@
 """The network that a run starts from: a fresh one, or a checkpoint's with a head for the data's labels."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from svdcnn.models.svdcnn import SVDCNN
 from svdcnn.models.weights import MAX_PARAMETERS, outline
 from svdcnn.runtime.encoder import UNKNOWN
 from svdcnn.training.dataset import Dataset
-from svdcnn.training.learners import NetworkLearner, WindowedLearner
+from svdcnn.training.learners import NetworkLearner, SeparableLearner, WindowedLearner
 from svdcnn.training.recipes import Recipe
 
 
@@ -22,6 +23,14 @@ def fresh_network(config: Config) -> Network:
     if (count := count_parameters(outline(config))) > MAX_PARAMETERS:
         raise SvdcnnError(f"that network has {count:,} parameters, and the limit is {MAX_PARAMETERS:,}")
     return build(config)
+
+
+def fingerprint(model: Network) -> str:
+    """Tells a saved run which weights it started from."""
+    digest = hashlib.sha256()
+    for parameter in model.parameters():
+        digest.update(parameter.detach().numpy().tobytes())
+    return digest.hexdigest()
 
 
 @torch.no_grad()
@@ -44,8 +53,9 @@ def relabelled(old: Network, dataset: Dataset, warn: Callable[[str], None]) -> N
     return model
 
 
-def learner_for(model: Network, dataset: Dataset, recipe: Recipe, *, fresh: bool) -> NetworkLearner:
-    if recipe.windows and isinstance(model, SVDCNN) and model.config.norm == "batch":
-        usual = np.mean([min(len(text), model.config.length) for text in dataset.train.texts[:10_000]])
-        return WindowedLearner(model, float(usual), fresh=fresh)
-    return NetworkLearner(model)
+def learner_for(model: Network, usual_length: float, recipe: Recipe, *, fresh: bool) -> NetworkLearner:
+    if not isinstance(model, SVDCNN):
+        return NetworkLearner(model)
+    if recipe.windows and model.config.norm == "batch":
+        return WindowedLearner(model, usual_length, fresh=fresh)
+    return SeparableLearner(model)

@@ -1,8 +1,11 @@
 """Where a run stands, and the file that it resumes from."""
 
 import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import torch
@@ -41,6 +44,26 @@ class Scratch:
     path: Path
     key: str
 
+    def write(self, groups: Mapping[str, Mapping[str, Tensor]], state: object) -> None:
+        write_groups(self.path, groups, {"key": self.key, "state": json.dumps(state)})
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[dict[str, dict[str, Tensor]], Any]]:
+        """What `write` was given. Whatever the block then finds missing is reported as damage."""
+        check_file(self.path, "saved run", _MAX_BYTES)
+        groups: dict[str, dict[str, Tensor]] = {}
+        try:
+            with safetensors.safe_open(self.path, "pt") as file:
+                header = file.metadata() or {}
+                if header.get("key") != self.key:
+                    raise SvdcnnError(f"{self.path} is from other data or settings")
+                for key in file.keys():  # noqa: SIM118 (not a dict)
+                    group, _, name = key.partition("/")
+                    groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+            yield groups, json.loads(header["state"])
+        except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+            raise SvdcnnError(f"{self.path} is damaged") from error
+
 
 @dataclass(frozen=True)
 class SavedRun(Scratch):
@@ -51,32 +74,17 @@ class SavedRun(Scratch):
         groups = {"weights": self.learner.state_dict(), "best": state.best}
         groups |= {f"{index}": each for index, each in self.optimizer.state_dict()["state"].items()}
         numbers = {"step": state.step, "fraction": state.fraction, "seconds": state.seconds}
-        header = {"key": self.key, "state": json.dumps(numbers | {"history": [*map(asdict, state.history)]})}
-        write_groups(self.path, groups, header)
+        self.write(groups, numbers | {"history": [*map(asdict, state.history)]})
 
     def load(self) -> State:
         """Also puts the weights and the optimizer back, once the file has proved to be this run's."""
-        check_file(self.path, "saved run", _MAX_BYTES)
-        groups: dict[str, dict[str, Tensor]] = {"best": {}}
-        try:
-            with safetensors.safe_open(self.path, "pt") as file:
-                header = file.metadata() or {}
-                if header.get("key") != self.key:
-                    raise SvdcnnError(f"{self.path} is from other data or settings")
-                for key in file.keys():  # noqa: SIM118 (not a dict)
-                    group, _, name = key.partition("/")
-                    groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
-            found = json.loads(header["state"])
-            state = State(
-                **found
-                | {"history": [Point(**each) for each in found["history"]], "best": groups.pop("best")}
-            )
+        with self.reading() as (groups, found):
+            history = [Point(**each) for each in found["history"]]
+            state = State(**found | {"history": history, "best": groups.pop("best", {})})
             weights = groups.pop("weights")
             moments = {int(index): each for index, each in groups.items()}
             if weights.keys() != self.learner.state_dict().keys():
                 raise KeyError
-        except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
-            raise SvdcnnError(f"{self.path} is damaged") from error
         self.learner.load_state_dict(weights)
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         return state

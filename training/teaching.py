@@ -1,7 +1,5 @@
 """Fine-tune a teacher within its share of a run."""
 
-from statistics import fmean
-
 from svdcnn.training.batches import Batches
 from svdcnn.training.loop import Budget, Loop
 from svdcnn.training.pretrained import load_encoder
@@ -17,10 +15,12 @@ def teach(run: Run, name: str, tfidf: Tfidf, characters: int) -> Teacher:
     dataset, recipe = run.dataset, TeacherRecipe()
     run.progress(f"loading {name}", 0, 1)
     learner = EncoderLearner(*load_encoder(name), len(dataset.labels), characters).to(run.ranks.device)
-    usual = fmean(min(len(text), characters) for text in dataset.train.texts[:1000])
+    usual = dataset.train.usual_length(characters)
     learner.start_from_examples(dataset, int(_EXAMPLE_CHARACTERS / max(20, usual)))
     batches = Batches(dataset, learner.encode, recipe, tfidf.probabilities, run.seed + run.ranks.rank)
-    loop = Loop(run, learner, batches, run.scratch(TEACHER, name, recipe, characters))
+    loop = Loop(
+        run, learner, batches, run.scratch(TEACHER, name, recipe, characters), "try another --teacher-model"
+    )
     budget = Budget(run.steps, run.seconds and _SHARE * run.seconds, 2 * len(dataset.validation), capped=True)
     learner.load_state_dict(loop.finish("fine-tuning the teacher", budget).best)
     return Teacher(learner, tfidf, dataset)

@@ -1,6 +1,5 @@
 """The function behind svdcnn-train."""
 
-import hashlib
 import math
 import os
 import time
@@ -10,11 +9,10 @@ from pathlib import Path
 
 import torch
 
-from svdcnn.base.errors import SvdcnnError, require_int
+from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.files import refuse_overwriting, require_writable
 from svdcnn.base.terminal import Progress, no_progress
-from svdcnn.corpus import Corpus
-from svdcnn.corpus.reader import as_corpus
+from svdcnn.corpus.reader import Data, as_corpus
 from svdcnn.models import Checkpoint
 from svdcnn.models.network import Network, count_parameters
 from svdcnn.models.predict import encoder_for
@@ -23,23 +21,20 @@ from svdcnn.runtime.classifier import Classifier
 from svdcnn.training.batches import Batches, Labeller
 from svdcnn.training.dataset import read_dataset
 from svdcnn.training.evaluation import Evaluation, evaluate, texts_to_score
-from svdcnn.training.finish import as_shipped, calibrated
+from svdcnn.training.finish import TEXTS_TO_FINISH, as_shipped, calibrated
 from svdcnn.training.loop import Budget, Loop
 from svdcnn.training.pretrained import default_encoder, require_transformers
 from svdcnn.training.ranks import joined
 from svdcnn.training.recipes import Recipe, choose_recipe
-from svdcnn.training.run import STUDENT, Run
+from svdcnn.training.run import STUDENT, Notes, Run, seconds_allowed
 from svdcnn.training.shape import Shape
-from svdcnn.training.start import fresh_network, learner_for, relabelled
+from svdcnn.training.start import fingerprint, fresh_network, learner_for, relabelled
 from svdcnn.training.state import Point, State
 from svdcnn.training.teaching import teach
 from svdcnn.training.tfidf import Tfidf
 
 MINUTES, MINUTES_WITH_TEACHER = 10.0, 30.0
 _TFIDF_CHARACTERS = 30_000_000  # or a tenth of that for each minute, if that is less
-_TEXTS_TO_FINISH = 4000  # calibrating and exporting take about as long as classifying these
-
-Data = str | os.PathLike[str] | Corpus
 
 
 @dataclass(frozen=True)
@@ -71,6 +66,7 @@ def train_model(
     depth: int | None = None,
     width: float | None = None,
     length: int | None = None,
+    norm: str | None = None,
     start_from: str | os.PathLike[str] | None = None,
     labels: Sequence[str] | None = None,
     teacher: bool = False,
@@ -90,18 +86,14 @@ def train_model(
     teacher. `labels` names the classes of `start_from`. `on_note` hears each of the result's notes as it
     arises. Under torchrun every process returns, and only the first writes.
     """
-    started, path, notes = time.monotonic(), Path(output), []
-
-    def warn(message: str) -> None:
-        notes.append(message)
-        if on_note:
-            on_note(message)
-
+    started, path, warn = time.monotonic(), Path(output), Notes(on_note)
     teacher = teacher or teacher_model is not None
-    chosen, shape = choose_recipe(recipe, learning_rate, teacher), Shape(arch, depth, width, length)
-    seconds = _check_budget(minutes, steps, seed, teacher)
+    chosen, shape = choose_recipe(recipe, learning_rate, teacher), Shape(arch, depth, width, length, norm)
+    seconds = seconds_allowed(minutes, steps, seed, MINUTES_WITH_TEACHER if teacher else MINUTES)
     if start_from and shape != Shape():
-        raise SvdcnnError("--from fixes the network, so leave out --arch, --depth, --width and --length")
+        raise SvdcnnError(
+            "--from fixes the network, so leave out --arch, --depth, --width, --length and --norm"
+        )
     if labels and not start_from:
         raise SvdcnnError("--labels names the classes of --from; the data's own labels need no list")
     if unlabelled and not teacher:
@@ -117,8 +109,7 @@ def train_model(
     progress("reading", 0, 1)
     dataset = read_dataset(corpus, seed, spare)
     scored, answers = texts_to_score(dataset, tested)
-    for message in (*dataset.notes, *(tested.notes if tested else ()), *answers.notes):
-        warn(message)
+    warn(*dataset.notes, *(tested.notes if tested else ()), *answers.notes)
     encoder = os.fspath(teacher_model or default_encoder(dataset.train.texts)) if teacher else None
 
     with joined() as ranks, torch.random.fork_rng(devices=[]):
@@ -162,20 +153,8 @@ def train_model(
         history=tuple(state.history),
         evaluation=evaluate("test" if tested else "validation", scored, answers, classifier, tfidf),
         seconds=run.elapsed(),
-        notes=tuple(notes),
+        notes=tuple(warn.heard),
     )
-
-
-def _check_budget(minutes: float | None, steps: int | None, seed: int, teacher: bool) -> float | None:
-    """Returns the seconds that the run may take."""
-    require_int("--seed", seed, 0, 2**32)
-    if steps is not None:
-        require_int("--steps", steps, 1, 10**9)
-    if minutes is not None and not 0 < minutes < math.inf:
-        raise SvdcnnError(f"--minutes must be above 0, not {minutes:g}")
-    if minutes is None and steps is None:
-        minutes = MINUTES_WITH_TEACHER if teacher else MINUTES
-    return minutes and 60 * minutes
 
 
 def _fit(
@@ -189,11 +168,16 @@ def _fit(
     fresh: bool,
 ) -> tuple[dict[str, torch.Tensor], State]:
     """Returns the weights before training, and where it ended."""
-    learner = learner_for(model, run.dataset, recipe, fresh=fresh)
+    learner = learner_for(model, run.dataset.train.usual_length(model.config.length), recipe, fresh=fresh)
     initial = learner.weights()
-    # The first weights tell one --from from another.
-    start = hashlib.sha256(next(model.parameters()).detach().numpy().tobytes()).hexdigest()
+    start = fingerprint(model)
     batches = Batches(run.dataset, encoder_for(model), recipe, labeller, run.seed + run.ranks.rank)
-    loop = Loop(run, learner, batches, run.scratch(STUDENT, model.config, recipe, encoder, start))
-    after = _TEXTS_TO_FINISH + 2 * (len(run.dataset.validation) + scored)
+    loop = Loop(
+        run,
+        learner,
+        batches,
+        run.scratch(STUDENT, model.config, recipe, encoder, start),
+        "lower --learning-rate",
+    )
+    after = TEXTS_TO_FINISH + 2 * (len(run.dataset.validation) + scored)
     return initial, loop.finish("training", Budget(run.steps, run.seconds, after))

@@ -7,7 +7,6 @@ from statistics import fmean
 from typing import Any
 
 from svdcnn.benchmarks.peers.entrants import Entrant
-from svdcnn.benchmarks.peers.peak import multiply_adds
 from svdcnn.benchmarks.pytorch import predictor
 from svdcnn.export.calibrate import measure_ranges
 from svdcnn.export.convert import prepare, write
@@ -28,7 +27,7 @@ class Ours:
         self._checkpoint, self._calibration, self._texts = checkpoint, calibration, texts
         self._graph = lower(checkpoint.model)
         self._scheme = choose_scheme(checkpoint, self._graph, calibration)
-        self.full_operations = multiply_adds(self._graph)
+        self.full_operations = self._graph.multiply_adds()
 
     def _prepare(self, format: str, scheme: Scheme, **choices: Any) -> tuple[Graph, Manifest]:
         return prepare(self._checkpoint, scheme.graph, format, int8=True, ranges=scheme.ranges, **choices)
@@ -36,7 +35,7 @@ class Ours:
     def _entrant(self, route: str, format: str, graph: Graph, manifest: Manifest) -> Entrant:
         content, texts = write(graph, manifest, format), self._texts
         classifier = Classifier(content)
-        cost = cache(lambda window: multiply_adds(graph, window))
+        cost = cache(graph.multiply_adds)
         operations = fmean(cost(manifest.window(len(text))) for text in texts)
 
         def classes() -> list[int]:

@@ -1,4 +1,4 @@
-"""How much arithmetic a graph does, and how much this processor can do."""
+"""How much arithmetic this processor can do."""
 
 from functools import partial
 
@@ -12,12 +12,6 @@ from svdcnn.export.quantize import quantize
 from svdcnn.runtime.engines import choose_engine
 
 _FRAMES, _CHANNELS, _LAYERS = 384, 512, 8
-
-
-def multiply_adds(graph: Graph, window: int | None = None) -> int:
-    shapes = graph.shapes(window)
-    trunk = sum(layer.weight.size * shapes[layer.name][0] for layer in graph.trunk if isinstance(layer, Conv))
-    return trunk + sum(layer.weight.size for layer in graph.dense)
 
 
 def peak_jobs(runs: int) -> tuple[int, dict[str, list[Job]]]:
@@ -42,4 +36,4 @@ def peak_jobs(runs: int) -> tuple[int, dict[str, list[Job]]]:
         ]
         for precision, each in graphs.items()
     }
-    return multiply_adds(graph), jobs
+    return graph.multiply_adds(), jobs

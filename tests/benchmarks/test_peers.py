@@ -1,7 +1,6 @@
 from torch.utils.flop_counter import FlopCounterMode
 
 from svdcnn.benchmarks.peers.ours import Ours
-from svdcnn.benchmarks.peers.peak import multiply_adds
 from svdcnn.export.lower import lower
 from svdcnn.models.predict import full_length_logits
 
@@ -12,7 +11,7 @@ def test_multiply_adds_are_what_pytorch_counts():
     model = small_checkpoint().model
     with FlopCounterMode(display=False) as counter:
         full_length_logits(model, ["red"])
-    assert 2 * multiply_adds(lower(model)) == counter.get_total_flops()
+    assert 2 * lower(model).multiply_adds() == counter.get_total_flops()
 
 
 def test_each_tuning_step_does_less_and_gives_like_answers():

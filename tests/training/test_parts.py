@@ -1,3 +1,4 @@
+import copy
 import random
 from collections import Counter
 from itertools import islice
@@ -15,7 +16,7 @@ from svdcnn.runtime.encoder import Encoder
 from svdcnn.training.augment import mistyped, thinned
 from svdcnn.training.batches import Batches
 from svdcnn.training.dataset import Dataset, Examples, read_dataset
-from svdcnn.training.learners import WindowedLearner
+from svdcnn.training.learners import NetworkLearner, SeparableLearner, WindowedLearner
 from svdcnn.training.recipes import PaperRecipe, Recipe
 from svdcnn.training.shape import Shape, most_int8_bytes
 from svdcnn.training.temperature import best_temperature, softmax, unsure_below
@@ -68,6 +69,16 @@ def test_windowed_training_computes_the_network_that_it_hands_back(name, length,
     with torch.no_grad():
         assert_exact(torch.cat([learner([encode(text)]) for text in texts]).numpy(), expected)
     assert_exact(full_length_logits(learner.network(), texts), expected)
+
+
+@pytest.mark.parametrize("norm", ["batch", "group"])
+@pytest.mark.parametrize("training", [False, True])
+def test_the_fast_kernels_compute_the_network_at_full_length(norm, training):
+    model = small_checkpoint("svdcnn-17", length=100, norm=norm).model.train(training)
+    ids = [*map(encoder_for(model), texts_for(model.config, 6))]
+    with torch.no_grad():
+        expected = NetworkLearner(copy.deepcopy(model))(ids)
+        assert_exact(SeparableLearner(model)(ids).numpy(), expected.numpy())
 
 
 @pytest.mark.parametrize("uses", [1, 4])

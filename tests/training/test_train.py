@@ -8,10 +8,11 @@ import pytest
 import torch
 from training.words import Stop, stop_at
 
+from svdcnn.base.command import run as run_command
 from svdcnn.export import export_model
 from svdcnn.models import Checkpoint
 from svdcnn.runtime import Classifier
-from svdcnn.training import loop, train_model
+from svdcnn.training import benchmark, loop, train_model
 from svdcnn.training.cli import main
 
 from support import assert_one_line
@@ -44,6 +45,7 @@ def test_from_a_csv_to_a_file_that_answers_in_the_user_s_labels(call, write_rows
     ("options", "name"),
     [
         ({"depth": 17}, "svdcnn-17"),
+        ({"norm": "group"}, "svdcnn-9"),
         ({"arch": "VDCNN"}, "vdcnn-9"),
         ({"arch": "char-cnn"}, "char-cnn"),
         ({"recipe": "paper", "length": 64}, "svdcnn-9"),
@@ -173,3 +175,9 @@ def test_a_mistake_is_one_line_and_keeps_the_old_checkpoint(call, write_rows, ro
     Path("m").write_text("old")
     assert_one_line(call(main, data, "-o", "m", *arguments), cause)
     assert Path("m").read_text() == "old"
+
+
+def test_the_benchmark_times_both_ways_of_training(call, write_rows, monkeypatch):
+    monkeypatch.setattr(benchmark, "_BATCHES", 2)
+    done = call(lambda: run_command(benchmark.benchmark), write_rows(), "--length", 64)
+    assert done.returncode == 0 and done.stdout.count("texts a second") == 2
