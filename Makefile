@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
-FOLDERS := base corpus report runtime models export benchmarks training
+FOLDERS := base corpus report runtime models export benchmarks training layers
 
 .PHONY: test lint budget test-engines test-install
 
@@ -26,7 +26,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	mkdir -p build/typing/svdcnn
 	for folder in $(FOLDERS); do ln -sfn ../../../$$folder build/typing/svdcnn/$$folder; done
-	$(BIN)/mypy $(addprefix -p svdcnn.,$(FOLDERS))
+	$(BIN)/mypy $(addprefix -p svdcnn.,$(FOLDERS)) -p examples
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -30,6 +30,7 @@ class Corpus:
     ) -> None:
         self.path = Path(path)
         wanted = Wanted(text, label)
+        self._text, self._encoding = text, encoding
         self._table = open_table(self.path, wanted, encoding)
         self._layout = find_layout(self.path, self._table, wanted)
         self.labelled = self._layout.label is not None
@@ -55,3 +56,8 @@ Data = str | os.PathLike[str] | Corpus
 
 def as_corpus(data: Data) -> Corpus:
     return data if isinstance(data, Corpus) else Corpus(data)
+
+
+def labelled_by(corpus: Corpus, column: str) -> Corpus:
+    """The same rows, with another of the file's columns in place of their labels."""
+    return Corpus(corpus.path, text=corpus._text, label=column, encoding=corpus._encoding)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from svdcnn.base.errors import SvdcnnError, about
 from svdcnn.base.files import check_file, write_atomically
-from svdcnn.models.config import Block, Config, Plain
+from svdcnn.models.config import Config, config_from
 from svdcnn.models.network import Network
 from svdcnn.models.snapshot import MAX_BYTES, load_snapshot
 from svdcnn.models.weights import match_weights, require_finite, restore
@@ -109,14 +109,7 @@ def _read_header(metadata: dict[str, str]) -> tuple[Config, str, float]:
                 f"checkpoint format {header['version']} is newer than this release reads ({VERSION}): "
                 "upgrade svdcnn"
             )
-        stored = header["config"]
-        nested = {
-            "labels": tuple(stored["labels"]),
-            "stages": tuple(tuple(Block(**block) for block in stage) for stage in stored["stages"]),
-            "convs": tuple(Plain(**conv) for conv in stored["convs"]),
-            "hidden": tuple(stored["hidden"]),
-        }
         check_threshold(threshold := header.get("threshold", 0.0))
-        return Config(**stored | nested), str(header["credit"]), threshold
+        return config_from(header["config"]), str(header["credit"]), threshold
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise SvdcnnError("its config is damaged") from error

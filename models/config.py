@@ -134,6 +134,17 @@ class Config:
 PRESETS = [*(f"{arch}-{depth}" for arch in ("svdcnn", "vdcnn") for depth in BLOCKS_PER_STAGE), "char-cnn"]
 
 
+def config_from(stored: dict[str, Any]) -> Config:
+    """Undoes `dataclasses.asdict`, after a trip through JSON."""
+    nested: dict[str, Any] = {
+        "labels": tuple(stored["labels"]),
+        "stages": tuple(tuple(Block(**block) for block in stage) for stage in stored["stages"]),
+        "convs": tuple(Plain(**conv) for conv in stored["convs"]),
+        "hidden": tuple(stored["hidden"]),
+    }
+    return Config(**stored | nested)
+
+
 def _published(name: str, width: float) -> dict[str, Any]:
     if name == "char-cnn":
         shapes = ((7, 3), (7, 3), (3, 1), (3, 1), (3, 1), (3, 3))

@@ -15,8 +15,6 @@ _CELL_STYLES = {FAILED: "failed", MISSING: "missing", UNTRAINED: "missing"}
 
 def page(title: str, facts: Mapping[str, str], *sections: Element | None) -> str:
     """`facts` say under the title what was run, and where."""
-    style = Element("style")
-    style.text = files("svdcnn.report").joinpath("page.css").read_text("utf-8")
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -24,11 +22,29 @@ def page(title: str, facts: Mapping[str, str], *sections: Element | None) -> str
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("link", rel="icon", href="data:,"),  # or the browser asks the server for one
         tag("title", title),
-        style,
+        _style_sheet(),
     )
     pairs = (tag("div", tag("dt", name), tag("dd", value)) for name, value in facts.items())
     body = tag("body", tag("header", tag("h1", title), tag("dl", *pairs)), tag("main", *sections))
     return f"<!doctype html>\n{tostring(tag('html', head, body, lang='en'), 'unicode', method='html')}\n"
+
+
+def picture(figure: Element) -> str:
+    """A figure's drawing as an SVG file of its own."""
+    drawing = next(figure.iter("svg"))
+    drawing.set("xmlns", "http://www.w3.org/2000/svg")
+    drawing.set(
+        "style",
+        f"width: {drawing.get('width')}px; margin: 0; background: var(--card); font-family: sans-serif",
+    )
+    drawing.insert(0, _style_sheet())
+    return f"{tostring(drawing, 'unicode')}\n"
+
+
+def _style_sheet() -> Element:
+    style = Element("style")
+    style.text = files("svdcnn.report").joinpath("page.css").read_text("utf-8")
+    return style
 
 
 def section(title: str, *content: Element | None, caption: str = "") -> Element:

@@ -15,6 +15,7 @@ LEVELS = {
     "export": 4,
     "benchmarks": 5,
     "training": 6,
+    "layers": 7,
 }
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, cast
 
 import torch
 from typer import Argument, Option
@@ -99,11 +99,11 @@ def _fasttext(
         rows = sample_rows(corpus, MAX_ROWS)
         tuned = fasttext_entrant(environment, Path(built), dataset.labels, rows, texts, BYTES, seconds)
     generator = random.Random(0)
-    return {
-        "fastText": f"{tuned.bytes:,} bytes",
-        "accuracy": f"{answers.accuracy([*map(tuned.timed, texts)]):.1%}",
-        "with typos": f"{answers.accuracy([tuned.timed(mistyped(each, generator)) for each in texts]):.1%}",
-    }
+    clean, noisy = (
+        answers.accuracy([cast(int, tuned.timed(each)) for each in given])
+        for given in (texts, [mistyped(each, generator) for each in texts])
+    )
+    return {"fastText": f"{tuned.bytes:,} bytes", "accuracy": f"{clean:.1%}", "with typos": f"{noisy:.1%}"}
 
 
 if __name__ == "__main__":

@@ -21,9 +21,7 @@ def train(
     output: Annotated[
         Path, Option("--output", "-o", metavar="CHECKPOINT", help="Such as model.safetensors.")
     ],
-    test: Annotated[
-        Path | None, Option(metavar="FILE", help="Score on this at the end. It chooses nothing.")
-    ] = None,
+    test: options.TestFile = None,
     minutes: Annotated[
         float | None,
         Option(metavar="M", help="For the whole run. [default: at most 10, or 30 with a teacher]"),
@@ -75,10 +73,9 @@ def train(
         require_writable(report)
     from svdcnn.training import views
     from svdcnn.training.ranks import is_first
+    from svdcnn.training.run import minutes_left
     from svdcnn.training.trainer import train_model
 
-    if minutes and minutes > 0:  # importing PyTorch counts too
-        minutes = max(minutes / 100, minutes - (time.monotonic() - started) / 60)
     try:
         with progress_bar() if is_first() else nullcontext(no_progress) as progress:
             done = train_model(
@@ -97,7 +94,7 @@ def train(
                 unlabelled=spare,
                 recipe=recipe,
                 learning_rate=learning_rate,
-                minutes=minutes,
+                minutes=minutes_left(minutes, started),
                 steps=steps,
                 seed=seed,
                 progress=progress,

@@ -34,7 +34,11 @@ def calibrated(checkpoint: Checkpoint, dataset: Dataset) -> Checkpoint:
     checkpoint = replace(checkpoint, threshold=unsure_below(softmax(logits / temperature), held_out.classes))
     for parameter in last_layer(model).parameters():
         parameter.data /= temperature
+    return with_ranges(checkpoint, dataset)
 
+
+def with_ranges(checkpoint: Checkpoint, dataset: Dataset) -> Checkpoint:
+    model = checkpoint.model
     graph, config = lower(model), model.config
     if not is_local(graph):
         return checkpoint
@@ -52,10 +56,10 @@ def calibrated(checkpoint: Checkpoint, dataset: Dataset) -> Checkpoint:
     return replace(checkpoint, ranges={name: torch.from_numpy(each) for name, each in ranges.items()})
 
 
-def as_shipped(checkpoint: Checkpoint) -> bytes:
+def as_shipped(checkpoint: Checkpoint, format: str = "tflite") -> bytes:
     """What `svdcnn-export --int8` writes for it."""
     graph = lower(checkpoint.model)
     if not is_local(graph):
-        return convert(checkpoint, graph, "tflite")
+        return convert(checkpoint, graph, format)
     scheme = choose_scheme(checkpoint, graph, [])
-    return convert(checkpoint, scheme.graph, "tflite", int8=True, ranges=scheme.ranges)
+    return convert(checkpoint, scheme.graph, format, int8=True, ranges=scheme.ranges)

@@ -43,6 +43,13 @@ def seconds_allowed(minutes: float | None, steps: int | None, seed: int, usual: 
     return minutes and 60 * minutes
 
 
+def minutes_left(minutes: float | None, started: float) -> float | None:
+    """For a command, whose minutes include the import of PyTorch."""
+    if minutes and minutes > 0:
+        return max(minutes / 100, minutes - (time.monotonic() - started) / 60)
+    return minutes
+
+
 @dataclass
 class Run:
     dataset: Dataset

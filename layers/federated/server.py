@@ -1,0 +1,74 @@
+"""Rounds of Federated Dropout for any module, over any exchange."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from flwr.app import RecordDict
+from torch import nn
+
+from svdcnn.base.errors import SvdcnnError
+from svdcnn.layers.channels import Channels
+from svdcnn.layers.federated.messages import Exchange, Order, read_reply, wire_bytes
+from svdcnn.layers.federated.submodels import Merge, Share, fill, vector_of
+
+
+@dataclass(frozen=True)
+class Round:
+    number: int
+    score: float
+    clients: int  # that were asked
+    merged: int
+    bytes_down: int
+    bytes_up: int
+
+
+@dataclass(frozen=True)
+class Server:
+    model: nn.Module  # each round changes it
+    widths: Mapping[Channels, int]
+    submodel: str  # what a client needs to build one
+    score: Callable[[], float]  # it may raise FloatingPointError
+    exchange: Exchange
+    warn: Callable[[str], None]
+    steps: int
+    learning_rate: float
+    per_round: int | None = None
+    seed: int = 0
+
+    def run_round(self, number: int, clients: Sequence[int], attempt: int = 0) -> Round:
+        """A client that fails is left out. If all do, the model stays as it was."""
+        generator = random.Random(f"round {self.seed} {number} {attempt}")
+        chosen = generator.sample(sorted(clients), min(len(clients), self.per_round or len(clients)))
+        # By its turn and not by its id, which Flower draws at random.
+        seeds = {client: generator.getrandbits(62) for client in chosen}
+        whole = vector_of(self.model)
+
+        def share(client: int) -> Share:  # drawn again for the reply, so memory does not grow with clients
+            return Share.draw(self.model, self.widths, seeds[client])
+
+        def orders() -> Iterator[tuple[int, RecordDict]]:
+            for client, seed in seeds.items():
+                order = Order(share(client).of(whole), self.submodel, self.steps, self.learning_rate, seed)
+                yield client, order.content()
+
+        merge, faults, down, up = Merge(whole), Counter[str](), 0, 0
+        for delivery in self.exchange(orders()):
+            held = share(delivery.client)
+            down, up = down + delivery.bytes_down, up + (wire_bytes(delivery.reply) if delivery.reply else 0)
+            try:
+                merge.add(held, *read_reply(delivery.reply, held.trained))
+            except SvdcnnError as error:
+                faults[str(error)] += 1
+        for fault, count in faults.most_common(3):
+            self.warn(f"round {number} left out {count} of {len(chosen)} clients, which {fault}")
+        fill(self.model, merge.result())
+        merged = len(chosen) - faults.total()
+        try:
+            score = self.score()
+        except FloatingPointError:
+            self.warn(f"round {number} is undone, since its merged weights overflow")
+            fill(self.model, whole)
+            score, merged = self.score(), 0
+        return Round(number, score, len(chosen), merged, down, up)

@@ -1,0 +1,104 @@
+"""Rank the layers of a checkpoint: the function behind svdcnn-layers."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from svdcnn.base.errors import require_int
+from svdcnn.base.terminal import Progress, no_progress
+from svdcnn.corpus.reader import Data, as_corpus
+from svdcnn.export.convert import convert
+from svdcnn.export.lower import lower
+from svdcnn.layers.ablation import REPEATS, Ranking, rank_layers
+from svdcnn.layers.anatomy import layers_of
+from svdcnn.layers.data import dataset_for, held_out_first
+from svdcnn.models import Checkpoint, build
+from svdcnn.models.network import Network
+from svdcnn.runtime.classifier import Classifier
+from svdcnn.runtime.encoder import Floats
+from svdcnn.training.dataset import Examples
+
+MAX_ROWS = 100_000
+_FEWEST_ROWS, _USUAL_ROWS = 64, 1000
+_MULTIPLY_ADDS = 4e12  # in a whole ranking: two minutes or so on one core
+
+
+@dataclass(frozen=True)
+class Survey:
+    path: Path
+    name: str
+    rows: int
+    ranking: Ranking  # by accuracy
+    notes: tuple[str, ...]
+
+
+def survey_model(
+    checkpoint: str | os.PathLike[str],
+    data: Data,
+    *,
+    labels: Sequence[str] | None = None,
+    rows: int | None = None,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> Survey:
+    """It scores on `rows` of `data`: by default 1,000, or fewer for a network that would take long."""
+    if rows is not None:
+        require_int("--rows", rows, 1, MAX_ROWS)
+    loaded = Checkpoint.load(checkpoint, labels=labels)
+    dataset = dataset_for(loaded.model.config.labels, as_corpus(data), seed)
+    sample = held_out_first(dataset, rows or affordable_rows(loaded.model, dataset.validation.texts))
+    notes = (
+        [] if loaded.initial else ["the checkpoint has no initial weights, so layers get only random ones"]
+    )
+    ranking = rank_network(loaded, sample, seed, progress)
+    return Survey(Path(checkpoint), loaded.model.config.name, len(sample), ranking, (*dataset.notes, *notes))
+
+
+def rank_network(checkpoint: Checkpoint, sample: Examples, seed: int, progress: Progress) -> Ranking:
+    model = checkpoint.model
+    return rank_layers(
+        model,
+        layers_of(model),
+        lambda _: float(np.mean(classes_given(_exported(model), sample.texts) == sample.classes)),
+        initial=checkpoint.initial or None,
+        fresh=lambda: build(model.config).state_dict(),
+        seed=seed,
+        progress=progress,
+    )
+
+
+def rank_by_agreement(model: Network, texts: Sequence[str], seed: int, progress: Progress) -> Ranking:
+    """By how many of its own answers change, for a new domain whose labels it may not know at all."""
+    texts = texts[: affordable_rows(model, texts, effort=0.5)]
+    return rank_network(
+        Checkpoint(model), Examples(texts, classes_given(_exported(model), texts)), seed, progress
+    )
+
+
+def affordable_rows(model: Network, texts: Sequence[str], effort: float = 1.0) -> int:
+    """By arithmetic and not by the clock, so that a ranking repeats."""
+    graph, window = lower(model), _exported(model).manifest.window
+    each = fmean(graph.multiply_adds(window(min(len(text), graph.length))) for text in texts[:100])
+    affordable = _MULTIPLY_ADDS / (each * len(layers_of(model)) * (REPEATS + 1))
+    return max(_FEWEST_ROWS, int(effort * min(_USUAL_ROWS, affordable)))
+
+
+def logits_of(classifier: Classifier, texts: Sequence[str]) -> Floats:
+    found = {text: classifier.logits(text) for text in sorted(set(texts), key=len)}  # so it seldom resizes
+    return np.stack([found[text] for text in texts])
+
+
+def classes_given(classifier: Classifier, texts: Sequence[str]) -> NDArray[np.intp]:
+    return np.asarray(logits_of(classifier, texts).argmax(1))
+
+
+def _exported(model: Network) -> Classifier:
+    """A float export gives the same logits as PyTorch, several times as fast."""
+    content = convert(Checkpoint(model), lower(model), "tflite")
+    return Classifier(content, threads=min(4, torch.get_num_threads()))
