@@ -1,0 +1,21 @@
+import pytest
+from training.words import write_made_up_rows
+
+from svdcnn.training import train_model
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A folder with data.csv, and model.safetensors that has learnt it."""
+    folder = tmp_path_factory.mktemp("trained")
+    train_model(
+        write_made_up_rows(folder / "data.csv", each=100), folder / "model.safetensors", width=0.25, steps=80
+    )
+    return folder
+
+
+@pytest.fixture
+def given(trained, tmp_path, monkeypatch):
+    """The checkpoint and the data, from an empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return trained / "model.safetensors", trained / "data.csv"

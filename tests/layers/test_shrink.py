@@ -1,0 +1,88 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from training.words import Stop, stop_at
+
+from svdcnn.base.errors import SvdcnnError
+from svdcnn.export import export_model
+from svdcnn.layers import shrink_model
+from svdcnn.layers.anatomy import channels_of
+from svdcnn.layers.cli import main
+from svdcnn.layers.fitting import fitting_widths, most_bytes
+from svdcnn.layers.pruning import channels_to_keep
+from svdcnn.models import Checkpoint
+from svdcnn.models.predict import encoder_for
+from svdcnn.training import loop
+from svdcnn.training.batches import Batch
+from svdcnn.training.finish import as_shipped
+from svdcnn.training.learners import NetworkLearner
+
+from support import small_checkpoint, texts_for
+
+
+def test_the_shrunk_checkpoint_exports_within_the_size_and_still_answers(call, given):
+    path, data = given
+    arguments = "--shrink-to", "50 kb", "--steps", 60, "--method", "Ranked", "--json", "--report", "r.html"
+    done = json.loads(call(main, path, "--data", data, "-o", "small", *arguments).stdout)
+    assert done["before"]["exported_bytes"] > 60_000 and done["after"]["accuracy"] > 0.9
+    sizes = [export_model("small", format=each, int8=True, data=data).bytes for each in ("tflite", "onnx")]
+    assert 42_000 < max(sizes) <= 50_000
+    assert Checkpoint.load("small").initial and "Accuracy after a reset" in Path("r.html").read_text()
+
+
+def test_a_size_out_of_reach_names_the_smallest_which_is_in_reach(given):
+    with pytest.raises(SvdcnnError, match="out of reach") as refusal:
+        shrink_model(*given, "small", "1KB", progress=stop_at(0, ""))
+    smallest = int(re.findall(r"[\d,]+$", str(refusal.value))[0].replace(",", ""))
+    shrink_model(*given, "small", smallest, steps=2, method="even")
+    assert max(len(as_shipped(Checkpoint.load("small"), each)) for each in ("tflite", "onnx")) <= smallest
+
+
+def test_a_network_that_fits_is_unchanged_and_its_file_is_never_overwritten(given):
+    done = shrink_model(*given, "same", "1MB")
+    assert "already fits" in done.notes[0] and Path("same").read_bytes() == given[0].read_bytes()
+    with pytest.raises(SvdcnnError, match="one of the inputs"):
+        shrink_model("same", given[1], "same", "50KB")
+
+
+def test_a_stopped_shrinking_resumes_to_the_same_bytes(given, monkeypatch):
+    monkeypatch.setattr(loop, "SAVE_EVERY", 0)
+    options = {"size": "50KB", "steps": 6, "method": "even"}
+    shrink_model(*given, "whole", **options)
+    with pytest.raises(Stop):
+        shrink_model(*given, "parts", progress=stop_at(0.5, "recovering"), **options)
+    assert "resuming" in shrink_model(*given, "parts", **options).notes[0]
+    assert Path("parts").read_bytes() == Path("whole").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"), [("vdcnn-9", {}), ("char-cnn", {}), ("svdcnn-9", {"norm": "group"})]
+)
+def test_other_networks_shrink_too(given, name, fields):
+    checkpoint = small_checkpoint(name, length=128, labels=("-1", "2", "10"), **fields)
+    checkpoint.save("large")
+    limit = int(0.75 * most_bytes(checkpoint, {}))
+    assert (
+        shrink_model("large", given[1], "small", limit, steps=2, method="even").after.exported_bytes <= limit
+    )
+
+
+def test_a_layer_that_matters_less_loses_more():
+    checkpoint = small_checkpoint("svdcnn-17", width=0.25, length=32)
+    widths = fitting_widths(checkpoint, int(0.7 * most_bytes(checkpoint, {})), {"stages.3.0": 0.4})
+    assert widths["stages.3.0"] < 0.6 * widths["stages.3.1"]
+
+
+def test_channels_that_nothing_reads_go_first():
+    model = small_checkpoint(length=32).model
+    channels = next(each for each in channels_of(model) if each.layer == "stages.2.0")
+    model.get_parameter(channels.readers[0]).data[:, ::2] = 0
+    batch = Batch(
+        [*map(encoder_for(model), texts_for(model.config, 6))], np.eye(3, dtype=np.float32).repeat(2, 0)
+    )
+    kept = channels_to_keep(NetworkLearner(model), [channels], {channels.layer: 16}, [batch])
+    assert torch.equal(kept[channels], torch.arange(1, 32, 2))
