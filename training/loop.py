@@ -54,6 +54,8 @@ class Loop:
         began = last_save = run.elapsed()
         first = state.fraction
         available = budget.seconds - reserve - began if budget.seconds else math.inf
+        # A short run validates less often, or that would take longer than the training.
+        checks = int(np.clip(steps * self._recipe.batch / (4 * len(self._held_out)), 2, _VALIDATIONS))
         losses: list[float] = []
         batches = self._batches.starting_at(state.step)
         while state.fraction < 1:
@@ -63,7 +65,7 @@ class Loop:
             by_time, diverged = run.ranks.highest(by_time, not math.isfinite(loss))
             state.fraction = min(1.0, max(before, state.step / steps, by_time))
             losses.append(loss)
-            due = int(state.fraction * _VALIDATIONS) > int(before * _VALIDATIONS)
+            due = int(state.fraction * checks) > int(before * checks)
             if diverged or (due and not self._validate(state, losses)):
                 return self._diverged(state)
             if state.seconds - last_save >= SAVE_EVERY or state.fraction == 1:
