@@ -3,10 +3,10 @@ BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
 FOLDERS := base corpus report runtime models export benchmarks training layers
 
-.PHONY: test lint budget test-engines test-install
+.PHONY: test lint budget test-engines test-install test-deployment
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not engines and not install and not android"
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not engines and not install and not android and not deployment"
 
 # On tflite-runtime 2.14, on TensorFlow, and on an emulated x86 without VNNI (needs qemu-user).
 test-engines: $(INSTALLED) build/tflite-runtime/.installed build/tensorflow/.installed
@@ -15,6 +15,10 @@ test-engines: $(INSTALLED) build/tflite-runtime/.installed build/tensorflow/.ins
 # From a built wheel and from a git URL, each in a clean environment.
 test-install: $(INSTALLED)
 	$(BIN)/pytest -q -m install
+
+# Federated Dropout between separate processes, with TLS (needs openssl).
+test-deployment: $(INSTALLED)
+	$(BIN)/pytest -q -m deployment
 
 budget: $(INSTALLED)
 	$(BIN)/python .ci/export_for_budget.py
