@@ -18,7 +18,7 @@ from svdcnn.runtime import Classifier
 from support import assert_exact, exported, shared
 
 LABELS = {"ag_news": "data/ag_news/classes.txt", "massive": "checkpoints/massive-svdcnn9.labels"}
-FLOAT_ACCURACY = {"ag_news": 89.30, "massive": 81.30}
+FLOAT_ACCURACY = {"ag_news": 89.30, "massive": 81.30, "built-in": 84.67}
 ALLOWED_LOSS = {"ag_news": 0.3, "massive": 0.5}
 
 
@@ -27,12 +27,14 @@ def trained(name):
     return Checkpoint.load(shared(f"checkpoints/{name}-svdcnn9"), labels=read_labels(shared(LABELS[name])))
 
 
-def points_lost(name, content):
+def accuracy(name, content):
     rows = list(Corpus(shared(f"data/{name}/test.csv")))
     found = Classifier(content).predict_many(row.text for row in rows)
-    return FLOAT_ACCURACY[name] - 100 * np.mean(
-        [a.label == b.label for a, b in zip(found, rows, strict=True)]
-    )
+    return 100 * np.mean([a.label == b.label for a, b in zip(found, rows, strict=True)])
+
+
+def points_lost(name, content):
+    return FLOAT_ACCURACY[name] - accuracy(name, content)
 
 
 @pytest.mark.parametrize("name", LABELS)
@@ -76,4 +78,4 @@ def test_the_built_in_model_s_own_ranges():
     scheme = choose_scheme(checkpoint, lower(checkpoint.model), [])
     for format in ("tflite", "onnx"):
         content = convert(checkpoint, scheme.graph, format, int8=True, ranges=scheme.ranges)
-        assert points_lost("massive", content) <= ALLOWED_LOSS["massive"]
+        assert accuracy("massive", content) >= FLOAT_ACCURACY["built-in"] - ALLOWED_LOSS["massive"]
