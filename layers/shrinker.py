@@ -16,6 +16,7 @@ from svdcnn.base.sizes import parse_size
 from svdcnn.base.terminal import Progress, no_progress
 from svdcnn.benchmarks.timing import Job, interleave
 from svdcnn.corpus.reader import Data, as_corpus
+from svdcnn.export.convert import WRITERS
 from svdcnn.layers.ablation import Ranking
 from svdcnn.layers.anatomy import channels_of, resized
 from svdcnn.layers.channels import cut
@@ -44,6 +45,7 @@ MINUTES = 10.0
 METHODS = ("ranked", "even")
 _RECOVERY = Recipe(learning_rate=0.004)
 _MINUTES_FOR_FULL_EFFORT = 30  # with fewer, it ranks on fewer rows and weighs channels on fewer batches
+_LARGE_LOSS = 0.05
 _BATCHES_TO_WEIGH, _TEXTS_TO_TIME = 48, 300
 
 
@@ -111,7 +113,7 @@ def shrink_model(
     # Whole minutes, so that a resumed run makes the same choices.
     effort = min(1, round(seconds / 60) / _MINUTES_FOR_FULL_EFFORT) if seconds else 1
     ranking, shrunk, taken = None, original, 0
-    if max(len(as_shipped(original, each)) for each in ("tflite", "onnx")) <= limit:
+    if _larger_export(original) <= limit:
         warn(f"it already fits in {limit:,} bytes, so its weights are unchanged")
     else:
         if method == "ranked":
@@ -127,6 +129,12 @@ def shrink_model(
     shrunk.save(path)
     run.remove_scratch()
     before, after = _figures((original, shrunk), scored, answers)
+    if _larger_export(shrunk) > limit:  # its weights differ from those that the size was measured with
+        warn(
+            f"an export has {_larger_export(shrunk):,} bytes, which is over the limit: ask for a little less"
+        )
+    if before.accuracy - after.accuracy > _LARGE_LOSS:
+        warn(f"accuracy fell to {after.accuracy:.1%} after {taken:,} steps: try more --minutes")
     return Shrinking(
         path=path,
         name=original.model.config.name,
@@ -165,6 +173,10 @@ def _recovered(
     initial = cut(original.initial, kept) if original.initial else {}
     shrunk = replace(original, model=restore(config, state.best), initial=initial, ranges={})
     return calibrated(shrunk, dataset), state.step
+
+
+def _larger_export(checkpoint: Checkpoint) -> int:
+    return max(len(as_shipped(checkpoint, format)) for format in WRITERS)
 
 
 def _figures(checkpoints: Sequence[Checkpoint], texts: Sequence[str], answers: Answers) -> list[Figures]:

@@ -145,7 +145,7 @@ def serve(
 
     def accuracy() -> float:
         if not (logits := learner.logits(ids)).isfinite().all():
-            raise FloatingPointError
+            raise SvdcnnError("the network's logits overflow")
         return float(np.mean(logits.argmax(1).numpy() == held_out.classes))
 
     submodel = describe(resized(model, {it.layer: width for it, width in widths.items()}), usual)

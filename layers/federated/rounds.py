@@ -1,7 +1,7 @@
 """Run a server's rounds, and save after each, so that a killed run resumes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.layers.federated.server import Round, Server
@@ -9,24 +9,17 @@ from svdcnn.layers.federated.submodels import fill, vector_of
 from svdcnn.training.run import Run
 from svdcnn.training.state import Scratch
 
-_PATIENCE = 3  # rounds in a row with nothing to merge
+_TRIES = 3
 
 
 def run_rounds(
     run: Run, server: Server, scratch: Scratch, count: int, clients: Callable[[], Sequence[int]]
 ) -> list[Round]:
-    """A round that merges nothing is tried again, and does not count."""
-    rounds, failures, can_save = _resumed(run, server, scratch), 0, True
+    rounds, can_save = _resumed(run, server, scratch), True
     while (number := len(rounds) + 1) <= count:
         score = f", validation {rounds[-1].score:.1%}" if rounds else ""
         run.progress(f"round {number} of {count}{score}", number - 1, count)
-        done = server.run_round(number, clients(), attempt=failures)
-        failures = 0 if done.merged else failures + 1
-        if failures == _PATIENCE:
-            raise SvdcnnError(f"no client sent usable weights in {_PATIENCE} tries at round {number}")
-        if failures:
-            continue
-        rounds.append(done)
+        rounds.append(_until_merged(server, number, clients))
         try:
             scratch.write({"weights": {"vector": vector_of(server.model)}}, [*map(asdict, rounds)])
         except SvdcnnError as error:
@@ -34,6 +27,17 @@ def run_rounds(
                 run.warn(f"{error}; the rounds go on, but could not resume from here")
             can_save = False
     return rounds
+
+
+def _until_merged(server: Server, number: int, clients: Callable[[], Sequence[int]]) -> Round:
+    """A round that merges nothing is tried again. The bytes of every try are counted."""
+    down = up = 0
+    for attempt in range(_TRIES):
+        done = server.run_round(number, clients(), attempt)
+        down, up = down + done.bytes_down, up + done.bytes_up
+        if done.merged:
+            return replace(done, bytes_down=down, bytes_up=up)
+    raise SvdcnnError(f"no client sent usable weights in {_TRIES} tries at round {number}")
 
 
 def _resumed(run: Run, server: Server, scratch: Scratch) -> list[Round]:

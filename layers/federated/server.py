@@ -29,7 +29,7 @@ class Server:
     model: nn.Module  # each round changes it
     widths: Mapping[Channels, int]
     submodel: str  # what a client needs to build one
-    score: Callable[[], float]  # it may raise FloatingPointError
+    score: Callable[[], float]
     exchange: Exchange
     warn: Callable[[str], None]
     steps: int
@@ -67,8 +67,8 @@ class Server:
         merged = len(chosen) - faults.total()
         try:
             score = self.score()
-        except FloatingPointError:
-            self.warn(f"round {number} is undone, since its merged weights overflow")
+        except SvdcnnError as error:
+            self.warn(f"round {number} is undone, since {error}")
             fill(self.model, whole)
             score, merged = self.score(), 0
         return Round(number, score, len(chosen), merged, down, up)

@@ -38,7 +38,7 @@ def test_a_size_out_of_reach_names_the_smallest_which_is_in_reach(given):
     with pytest.raises(SvdcnnError, match="out of reach") as refusal:
         shrink_model(*given, "small", "1KB", progress=stop_at(0, ""))
     smallest = int(re.findall(r"[\d,]+$", str(refusal.value))[0].replace(",", ""))
-    shrink_model(*given, "small", smallest, steps=2, method="even")
+    assert "more --minutes" in shrink_model(*given, "small", smallest, steps=2, method="even").notes[0]
     assert max(len(as_shipped(Checkpoint.load("small"), each)) for each in ("tflite", "onnx")) <= smallest
 
 
