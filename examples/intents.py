@@ -24,7 +24,7 @@ from svdcnn.report.table import print_table
 from svdcnn.training import train_model
 
 DEPTHS, NORMS = (17, 29), ("batch", "group")
-WIDTH, NARROWER, LENGTH, ROWS = 0.25, 0.22, 64, 500
+WIDTH, NARROWER, LENGTH, ROWS, CLIENTS = 0.25, 0.22, 64, 500, 4
 
 
 def study(
@@ -33,7 +33,7 @@ def study(
     domain: Annotated[str, Option(metavar="PREFIX", help="Of the labels to hold out.")] = "play_",
     seed: Annotated[list[int] | None, Option(metavar="N", help="[default: 0, 1 and 2]")] = None,
     steps: Annotated[int, Option(metavar="N")] = 2000,
-    rounds: Annotated[int, Option(metavar="N")] = 20,
+    rounds: Annotated[int, Option(metavar="N")] = 40,
     folder: Annotated[Path, Option(metavar="PATH", help="Keeps the runs.")] = Path("build/intents"),
 ) -> None:
     """Train without one domain, rank the layers, and fine-tune on that domain with each plan."""
@@ -84,7 +84,14 @@ def _compared(path: Path, narrower: Path, seed: int, rounds: int) -> list[dict[s
     def federated(source: Path, plan: str) -> dict[str, Any]:
         note(f"federating {source} with {plan}")
         done = federate_model(
-            source, data, output, dropout=plan, rounds=rounds, test=folder / "test.csv", seed=seed
+            source,
+            data,
+            output,
+            dropout=plan,
+            rounds=rounds,
+            clients=CLIENTS,
+            test=folder / "test.csv",
+            seed=seed,
         )
         sent = done.bytes_down + done.bytes_up
         return {"plan": plan, "dropped": done.parameters_dropped, "bytes": sent, "score": done.test_accuracy}

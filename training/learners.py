@@ -11,7 +11,7 @@ from torch.nn import functional
 from svdcnn.export.graph import Average
 from svdcnn.export.lower import lower
 from svdcnn.export.windows import reach
-from svdcnn.models.network import Network, NormedConv
+from svdcnn.models.network import Network, NormedConv, last_layer
 from svdcnn.models.svdcnn import SVDCNN, SeparableBlock
 from svdcnn.runtime.encoder import PADDING, Ids
 
@@ -71,10 +71,12 @@ class SeparableLearner(NetworkLearner):
                 _drop_bias(unit)
 
     def forward(self, texts: Sequence[Ids]) -> Tensor:
-        config = self.model.config
-        frames = self._trunk(self._padded(texts, config.length))
-        logits: Tensor = self.model.head(functional.adaptive_avg_pool2d(frames, (1, config.bins)).flatten(1))
+        logits: Tensor = self.model.head(self._pooled(texts))
         return logits
+
+    def _pooled(self, texts: Sequence[Ids]) -> Tensor:
+        frames = self._trunk(self._padded(texts, self.model.config.length))
+        return functional.adaptive_avg_pool2d(frames, (1, self.model.config.bins)).flatten(1)
 
     def _trunk(self, ids: Tensor) -> Tensor:
         """[batch, channels, 1, frames]"""
@@ -91,6 +93,29 @@ class SeparableLearner(NetworkLearner):
                     _normed(block.pointwise2, y) + (_normed(block.shortcut, x) if block.shortcut else x)
                 ).relu_()
         return x
+
+
+class StandardisedLearner(SeparableLearner):
+    """A fresh SVDCNN with GroupNorm, whose pooled features differ so little between texts that it stalls.
+
+    They are standardised while it trains, and that is folded into the head afterwards.
+    """
+
+    def __init__(self, model: SVDCNN) -> None:
+        super().__init__(model)
+        self.standard = nn.BatchNorm1d(last_layer(model).in_features, affine=False)
+
+    def forward(self, texts: Sequence[Ids]) -> Tensor:
+        logits: Tensor = self.model.head(self.standard(self._pooled(texts)))
+        return logits
+
+    @torch.no_grad()
+    def network(self) -> Network:
+        head = last_layer(model := super().network())
+        mean, variance = (self.standard.get_buffer(name).cpu() for name in ("running_mean", "running_var"))
+        head.weight /= (variance + self.standard.eps).sqrt()
+        head.bias -= head.weight @ mean
+        return model
 
 
 class WindowedLearner(SeparableLearner):

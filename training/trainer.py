@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -16,12 +16,14 @@ from svdcnn.corpus.reader import Data, as_corpus
 from svdcnn.models import Checkpoint
 from svdcnn.models.network import Network, count_parameters
 from svdcnn.models.predict import encoder_for
+from svdcnn.models.svdcnn import SVDCNN
 from svdcnn.models.weights import restore
 from svdcnn.runtime.classifier import Classifier
 from svdcnn.training.batches import Batches, Labeller
 from svdcnn.training.dataset import read_dataset
 from svdcnn.training.evaluation import Evaluation, evaluate, texts_to_score
 from svdcnn.training.finish import TEXTS_TO_FINISH, as_shipped, calibrated
+from svdcnn.training.learners import Learner, StandardisedLearner
 from svdcnn.training.loop import Budget, Loop
 from svdcnn.training.pretrained import default_encoder, require_transformers
 from svdcnn.training.ranks import joined
@@ -168,7 +170,12 @@ def _fit(
     fresh: bool,
 ) -> tuple[dict[str, torch.Tensor], State]:
     """Returns the weights before training, and where it ended."""
-    learner = learner_for(model, run.dataset.train.usual_length(model.config.length), recipe, fresh=fresh)
+    usual = run.dataset.train.usual_length(model.config.length)
+    if fresh and recipe.augment and isinstance(model, SVDCNN) and model.config.norm == "group":
+        learner: Learner = StandardisedLearner(model)
+        recipe = replace(recipe, windows=False)  # so that each batch is a fair sample
+    else:
+        learner = learner_for(model, usual, recipe, fresh=fresh)
     initial = learner.weights()
     start = fingerprint(model)
     batches = Batches(run.dataset, encoder_for(model), recipe, labeller, run.seed + run.ranks.rank)

@@ -30,7 +30,7 @@ def study(
     speaker: Annotated[str, Option(metavar="NAME", help="To hold out.")] = "nicolas",
     seed: Annotated[list[int] | None, Option(metavar="N", help="[default: 0, 1 and 2]")] = None,
     steps: Annotated[int, Option(metavar="N", min=1)] = 1000,
-    rounds: Annotated[int, Option(metavar="N", min=1)] = 10,
+    rounds: Annotated[int, Option(metavar="N", min=1)] = 20,
     folder: Annotated[Path, Option(metavar="PATH", help="Keeps the runs.")] = Path("build/speech"),
 ) -> None:
     """Train without one speaker, rank the blocks, and fine-tune on that speaker with each plan."""

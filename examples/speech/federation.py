@@ -52,6 +52,7 @@ def federated(
         lambda: score(model),
         simulated(app),
         note,
+        rounds,
         LOCAL_STEPS,
         LEARNING_RATE,
         seed=seed,

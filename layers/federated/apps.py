@@ -60,7 +60,7 @@ def _main(grid: Grid, context: Context) -> None:
     given: dict[str, Any] = {key.replace("-", "_"): value for key, value in context.run_config.items()}
     if missing := [key for key in ("checkpoint", "data", "output") if not given.get(key)]:
         raise SvdcnnError(f"the run config needs {missing[0]}, a path on the server")
-    given["per_round"] = given.get("per_round") or None  # TOML has no null
+    given |= {key: given.get(key) or None for key in ("per_round", "learning_rate")}  # TOML has no null
     settings = Settings(**{each.name: given[each.name] for each in fields(Settings) if each.name in given})
     fewest, seconds = given.get("min_clients", 1), given.get("timeout", 600)
     refuse_overwriting(Path(given["output"]), [given["checkpoint"], given["data"]])

@@ -39,7 +39,10 @@ def federate(
     local_steps: Annotated[
         int, Option(metavar="N", help="Batches of 16 that a client trains on in a round, at most.")
     ] = 10,
-    learning_rate: Annotated[float, Option(metavar="RATE", help="For each client's Adam.")] = 0.002,
+    learning_rate: Annotated[
+        float | None,
+        Option(metavar="RATE", help="For each client's Adam. [default: 0.001, or 0.003 with new labels]"),
+    ] = None,
     test: options.TestFile = None,
     seed: Annotated[int, Option(metavar="N")] = 0,
     labels: options.LabelsFile = None,

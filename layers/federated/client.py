@@ -13,6 +13,7 @@ from flwr.clientapp import ClientApp
 from svdcnn.layers.federated.messages import Order, reply
 from svdcnn.layers.federated.submodels import fill, vector_of
 from svdcnn.models.config import Config, config_from
+from svdcnn.models.network import last_layer
 from svdcnn.models.predict import encoder_for
 from svdcnn.training.augment import mistyped
 from svdcnn.training.dataset import Examples
@@ -21,10 +22,11 @@ from svdcnn.training.recipes import Recipe
 from svdcnn.training.start import fresh_network, learner_for
 
 BATCH = 16
+_NEW_LABELS_HASTE = 20  # for the last layer, which has far to go; or the trunk is bent to make up for it
 
 
-def describe(config: Config, usual_length: float) -> str:
-    return json.dumps({"config": asdict(config), "usual_length": usual_length})
+def describe(config: Config, usual_length: float, *, new_labels: bool) -> str:
+    return json.dumps({"config": asdict(config), "usual_length": usual_length, "new_labels": new_labels})
 
 
 def client_app(examples_of: Callable[[Context, Config], Examples]) -> ClientApp:
@@ -52,7 +54,16 @@ def _fit(learner: NetworkLearner, examples: Examples, order: Order) -> None:
     """BatchNorm is frozen: a sub-model's statistics, on one person's texts, would be wrong for the whole."""
     generator, encode = random.Random(order.seed), encoder_for(learner.eval().model)
     rows = generator.sample(range(len(examples)), min(len(examples), order.steps * BATCH))
-    optimizer = torch.optim.Adam(learner.parameters(), order.learning_rate, fused=True)
+    head = set(last_layer(learner.model).parameters())
+    haste = _NEW_LABELS_HASTE if json.loads(order.model)["new_labels"] else 1
+    groups = [
+        {"params": [each for each in learner.parameters() if each not in head]},
+        {
+            "params": [each for each in learner.parameters() if each in head],
+            "lr": haste * order.learning_rate,
+        },
+    ]
+    optimizer = torch.optim.Adam(groups, order.learning_rate, fused=True)
     for start in range(0, len(rows), BATCH):
         batch = examples.take(rows[start : start + BATCH])
         texts = [

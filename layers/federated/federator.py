@@ -36,6 +36,7 @@ from svdcnn.training.run import STUDENT, Notes, Run
 from svdcnn.training.start import fingerprint, learner_for, relabelled
 
 CLIENTS = 10
+_RATE, _RATE_FOR_NEW_LABELS = 0.001, 0.003
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Settings:
     dropout: str = "flat:20"
     rounds: int = 20
     local_steps: int = 10
-    learning_rate: float = 0.002
+    learning_rate: float | None = None
     per_round: int | None = None
     seed: int = 0
 
@@ -54,7 +55,7 @@ class Settings:
         require_int("--seed", self.seed, 0, 2**32)
         if self.per_round is not None:
             require_int("--per-round", self.per_round, 1, MAX_CLIENTS)
-        if not 0 < self.learning_rate < math.inf:
+        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise SvdcnnError(f"--learning-rate must be above 0, not {self.learning_rate:g}")
 
 
@@ -85,7 +86,7 @@ def federate_model(
     split_by: str | None = None,
     per_round: int | None = None,
     local_steps: int = Settings.local_steps,
-    learning_rate: float = Settings.learning_rate,
+    learning_rate: float | None = None,
     test: Data | None = None,
     labels: Sequence[str] | None = None,
     seed: int = 0,
@@ -148,15 +149,19 @@ def serve(
             raise SvdcnnError("the network's logits overflow")
         return float(np.mean(logits.argmax(1).numpy() == held_out.classes))
 
-    submodel = describe(resized(model, {it.layer: width for it, width in widths.items()}), usual)
-    pace = settings.local_steps, settings.learning_rate, settings.per_round
+    new_labels = model.config != source.model.config
+    submodel = describe(
+        resized(model, {it.layer: width for it, width in widths.items()}), usual, new_labels=new_labels
+    )
+    rate = settings.learning_rate or (_RATE_FOR_NEW_LABELS if new_labels else _RATE)
+    pace = settings.rounds, settings.local_steps, rate, settings.per_round
     server = Server(model, widths, submodel, accuracy, exchange, run.warn, *pace, run.seed)
     before = accuracy()
-    rounds = run_rounds(run, server, scratch, settings.rounds, clients)
+    rounds = run_rounds(run, server, scratch, clients)
     if rounds[-1].score < before:
         run.warn(f"validation accuracy fell from {before:.1%}: try a lower --learning-rate, or less dropout")
     run.progress("calibrating", 0, 1)
-    initial = source.initial if model.config == source.model.config else {}  # or its head no longer fits
+    initial = {} if new_labels else source.initial  # whose head would not fit
     calibrated(Checkpoint(learner.network(), initial=initial, credit=source.credit), dataset).save(run.output)
     run.remove_scratch()
     return Federation(

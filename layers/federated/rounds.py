@@ -13,10 +13,10 @@ _TRIES = 3
 
 
 def run_rounds(
-    run: Run, server: Server, scratch: Scratch, count: int, clients: Callable[[], Sequence[int]]
+    run: Run, server: Server, scratch: Scratch, clients: Callable[[], Sequence[int]]
 ) -> list[Round]:
     rounds, can_save = _resumed(run, server, scratch), True
-    while (number := len(rounds) + 1) <= count:
+    while (number := len(rounds) + 1) <= (count := server.rounds):
         score = f", validation {rounds[-1].score:.1%}" if rounds else ""
         run.progress(f"round {number} of {count}{score}", number - 1, count)
         rounds.append(_until_merged(server, number, clients))

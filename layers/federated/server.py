@@ -32,8 +32,9 @@ class Server:
     score: Callable[[], float]
     exchange: Exchange
     warn: Callable[[str], None]
+    rounds: int
     steps: int
-    learning_rate: float
+    learning_rate: float  # for the first half of the rounds, and then it falls in a straight line
     per_round: int | None = None
     seed: int = 0
 
@@ -44,13 +45,14 @@ class Server:
         # By its turn and not by its id, which Flower draws at random.
         seeds = {client: generator.getrandbits(62) for client in chosen}
         whole = vector_of(self.model)
+        rate = self.learning_rate * min(1, 2 * (1 - (number - 1) / self.rounds))
 
         def share(client: int) -> Share:  # drawn again for the reply, so memory does not grow with clients
             return Share.draw(self.model, self.widths, seeds[client])
 
         def orders() -> Iterator[tuple[int, RecordDict]]:
             for client, seed in seeds.items():
-                order = Order(share(client).of(whole), self.submodel, self.steps, self.learning_rate, seed)
+                order = Order(share(client).of(whole), self.submodel, self.steps, rate, seed)
                 yield client, order.content()
 
         merge, faults, down, up = Merge(whole), Counter[str](), 0, 0

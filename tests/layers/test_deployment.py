@@ -102,7 +102,7 @@ def test_separate_processes_learn_a_new_label_and_a_broken_client_is_left_out(gi
             link = "--superlink", f"{HOST}:{port}", "--root-certificates", "ca.crt"
             own = "--auth-supernode-private-key", name, "--node-config", f'data="{here}/{name}.csv"'
             services.append(stack.enter_context(service("flower-supernode", free_port(), *link, *own)))
-        pace = "rounds=2 local-steps=20 learning-rate=0.006"
+        pace = "rounds=2 local-steps=20"
         log = flwr("run", ROOT / "examples/federated", "ours", "--stream", "-c", settings, "-c", pace)
         assert set().union(*map(listening, services)) == {HOST}
 

@@ -41,7 +41,7 @@ def one_round(model, widths, answer, clients=3):
     """`answer` makes each client's reply from its message, the weights in it, and its number."""
     app, notes = ClientApp(), []
     app.train()(lambda message, context: answer(message, Order.read(message).weights, context.node_id))
-    server = Server(model, widths, "", lambda: 0.0, simulated(app), notes.append, 1, 0.1)
+    server = Server(model, widths, "", lambda: 0.0, simulated(app), notes.append, 1, 1, 0.1)
     return server.run_round(1, range(clients)), notes
 
 

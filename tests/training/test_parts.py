@@ -16,7 +16,7 @@ from svdcnn.runtime.encoder import Encoder
 from svdcnn.training.augment import mistyped, thinned
 from svdcnn.training.batches import Batches
 from svdcnn.training.dataset import Dataset, Examples, read_dataset
-from svdcnn.training.learners import NetworkLearner, SeparableLearner, WindowedLearner
+from svdcnn.training.learners import NetworkLearner, SeparableLearner, StandardisedLearner, WindowedLearner
 from svdcnn.training.recipes import PaperRecipe, Recipe
 from svdcnn.training.shape import Shape, most_int8_bytes
 from svdcnn.training.temperature import best_temperature, softmax, unsure_below
@@ -69,6 +69,14 @@ def test_windowed_training_computes_the_network_that_it_hands_back(name, length,
     with torch.no_grad():
         assert_exact(torch.cat([learner([encode(text)]) for text in texts]).numpy(), expected)
     assert_exact(full_length_logits(learner.network(), texts), expected)
+
+
+def test_standardising_is_folded_into_the_head():
+    learner = StandardisedLearner(small_checkpoint(length=64, norm="group").model)
+    texts = texts_for(learner.model.config, 6)
+    ids = [*map(encoder_for(learner.model), texts)]
+    learner.train()(ids)
+    assert_exact(full_length_logits(learner.network(), texts), learner.logits(ids).numpy())
 
 
 @pytest.mark.parametrize("norm", ["batch", "group"])
