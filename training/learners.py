@@ -1,7 +1,7 @@
 """A network as it is run in training: whole, or with each batch cut to its window."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -14,6 +14,13 @@ from svdcnn.export.windows import reach
 from svdcnn.models.network import Network, NormedConv, last_layer
 from svdcnn.models.svdcnn import SVDCNN, SeparableBlock
 from svdcnn.runtime.encoder import PADDING, Ids
+
+
+def by_length(compute: Callable[[Sequence[Ids]], Tensor], texts: Sequence[Ids]) -> Tensor:
+    """A row for each text, from small batches of like length, so that little goes on padding."""
+    order = np.argsort([len(each) for each in texts], kind="stable")
+    parts = np.array_split(order, -(-len(order) // 64))
+    return torch.cat([compute([texts[at] for at in part]) for part in parts]).cpu()[order.argsort()]
 
 
 class Learner(nn.Module):
@@ -30,9 +37,7 @@ class Learner(nn.Module):
     def logits(self, texts: Sequence[Ids]) -> Tensor:
         """As in use, for any number of texts."""
         self.eval()
-        order = np.argsort([len(each) for each in texts], kind="stable")
-        parts = np.array_split(order, -(-len(order) // 64))
-        return torch.cat([self([texts[at] for at in part]) for part in parts]).cpu()[order.argsort()]
+        return by_length(self, texts)
 
     def _padded(self, texts: Sequence[Ids], length: int, padding: int = PADDING) -> Tensor:
         ids = np.full((len(texts), length), padding, np.int64)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from svdcnn.runtime.encoder import Floats, Ids
-from svdcnn.training.dataset import Dataset
-from svdcnn.training.learners import Learner
+from svdcnn.training.dataset import Dataset, Examples
+from svdcnn.training.learners import Learner, by_length
 from svdcnn.training.ranks import has_bfloat16
 from svdcnn.training.recipes import Recipe
 from svdcnn.training.temperature import best_temperature, softmax
@@ -18,6 +18,7 @@ from svdcnn.training.tfidf import Tfidf
 
 _MAX_TOKENS = 256
 _COSINE_SCALE = 20
+_EXAMPLE_TOKENS = 12_000
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,18 @@ class EncoderLearner(Learner):
         return np.array(ids or [self._padding], np.int32)
 
     @torch.no_grad()
-    def start_from_examples(self, dataset: Dataset, count: int) -> None:
+    def start_from_examples(self, train: Examples) -> None:
         """Each label starts as the mean of a few of its texts, so even a short fine-tuning ends well."""
         self.eval()
-        for label, vector in enumerate(self.labels):
-            rows = np.flatnonzero(dataset.train.classes == label)[: max(1, count // len(self.labels))]
-            if len(rows):
-                vector.copy_(self._vectors([self.encode(dataset.train.texts[row]) for row in rows]).mean(0))
+        usual = np.mean([len(self.encode(text)) for text in train.texts[:200]])
+        each = max(1, int(_EXAMPLE_TOKENS / usual / len(self.labels)))
+        rows = [
+            row for label in np.unique(train.classes) for row in np.flatnonzero(train.classes == label)[:each]
+        ]
+        chosen = train.take(rows)
+        vectors = by_length(self._vectors, [*map(self.encode, chosen.texts)])
+        for label in np.unique(chosen.classes):
+            self.labels[label] = vectors[chosen.classes == label].mean(0)
 
     def forward(self, texts: Sequence[Ids]) -> Tensor:
         return _COSINE_SCALE * self._vectors(texts) @ nn.functional.normalize(self.labels).T

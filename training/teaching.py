@@ -8,15 +8,13 @@ from svdcnn.training.teacher import EncoderLearner, Teacher, TeacherRecipe
 from svdcnn.training.tfidf import Tfidf
 
 _SHARE = 0.2  # of the run's time
-_EXAMPLE_CHARACTERS = 50_000
 
 
 def teach(run: Run, name: str, tfidf: Tfidf, characters: int) -> Teacher:
     dataset, recipe = run.dataset, TeacherRecipe()
     run.progress(f"loading {name}", 0, 1)
     learner = EncoderLearner(*load_encoder(name), len(dataset.labels), characters).to(run.ranks.device)
-    usual = dataset.train.usual_length(characters)
-    learner.start_from_examples(dataset, int(_EXAMPLE_CHARACTERS / max(20, usual)))
+    learner.start_from_examples(dataset.train)
     batches = Batches(dataset, learner.encode, recipe, tfidf.probabilities, run.seed + run.ranks.rank)
     loop = Loop(
         run, learner, batches, run.scratch(TEACHER, name, recipe, characters), "try another --teacher-model"

@@ -36,6 +36,7 @@ from svdcnn.training.teaching import teach
 from svdcnn.training.tfidf import Tfidf
 
 MINUTES, MINUTES_WITH_TEACHER = 10.0, 30.0
+_TOO_FEW_STEPS = 100
 _TFIDF_CHARACTERS = 30_000_000  # or a tenth of that for each minute, if that is less
 
 
@@ -129,6 +130,8 @@ def train_model(
         labeller = (taught or tfidf).probabilities
         initial, state = _fit(run, model, chosen, labeller, encoder, len(scored), fresh=source is None)
 
+    if steps is None and state.step < min(chosen.fewest_steps, _TOO_FEW_STEPS):
+        warn(f"there was time for only {state.step:,} steps, so it has learnt little: give it more --minutes")
     progress("calibrating and scoring", 0, 1)
     credit = source.credit if source else ""
     checkpoint = calibrated(

@@ -12,6 +12,7 @@ from svdcnn.runtime import Classifier
 from svdcnn.training import loop, train_model
 from svdcnn.training.cli import main
 from svdcnn.training.pretrained import ENGLISH, MULTILINGUAL, default_encoder
+from svdcnn.training.teacher import EncoderLearner
 
 from support import assert_one_line, run
 
@@ -97,3 +98,12 @@ def test_a_teacher_s_own_code_is_not_run(call, write_rows):
 def test_a_missing_extra_names_its_install_command(call, write_rows, monkeypatch):
     monkeypatch.setattr("svdcnn.training.pretrained.find_spec", lambda name: None)
     assert_one_line(call(main, write_rows(), "-o", "m", "--teacher"), "pip install 'svdcnn[teacher]'")
+
+
+def test_the_teacher_never_pads_many_texts_to_the_longest(write_rows, encoder, monkeypatch):
+    sizes, vectors = [], EncoderLearner._vectors
+    monkeypatch.setattr(
+        EncoderLearner, "_vectors", lambda self, ids: sizes.append(len(ids)) or vectors(self, ids)
+    )
+    train_model(write_rows(each=200), "m", teacher_model=encoder, steps=1, width=0.125)
+    assert max(sizes) <= 64

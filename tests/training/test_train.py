@@ -181,3 +181,7 @@ def test_the_benchmark_times_both_ways_of_training(call, write_rows, monkeypatch
     monkeypatch.setattr(benchmark, "_BATCHES", 2)
     done = call(lambda: run_command(benchmark.benchmark), write_rows(), "--length", 64)
     assert done.returncode == 0 and done.stdout.count("texts a second") == 2
+
+
+def test_a_run_with_no_time_to_learn_says_so(write_rows):
+    assert "more --minutes" in train_model(write_rows(), "m", minutes=1e-6, **SMALL).notes[0]
