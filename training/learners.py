@@ -119,7 +119,7 @@ class StandardisedLearner(SeparableLearner):
         head = last_layer(model := super().network())
         mean, variance = (self.standard.get_buffer(name).cpu() for name in ("running_mean", "running_var"))
         head.weight /= (variance + self.standard.eps).sqrt()
-        head.bias -= head.weight @ mean
+        head.bias.sub_(head.weight @ mean)
         return model
 
 

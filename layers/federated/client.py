@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import lru_cache
+from typing import Any
 
 import torch
 from flwr.app import Context, Message
@@ -56,7 +57,7 @@ def _fit(learner: NetworkLearner, examples: Examples, order: Order) -> None:
     rows = generator.sample(range(len(examples)), min(len(examples), order.steps * BATCH))
     head = set(last_layer(learner.model).parameters())
     haste = _NEW_LABELS_HASTE if json.loads(order.model)["new_labels"] else 1
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [each for each in learner.parameters() if each not in head]},
         {
             "params": [each for each in learner.parameters() if each in head],
