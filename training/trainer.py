@@ -131,7 +131,7 @@ def train_model(
         initial, state = _fit(run, model, chosen, labeller, encoder, len(scored), fresh=source is None)
 
     if steps is None and state.step < min(chosen.fewest_steps, _TOO_FEW_STEPS):
-        warn(f"there was time for only {state.step:,} steps, so it has learnt little: give it more --minutes")
+        warn(f"time ran out at step {state.step:,}, so it has learnt little: give it more --minutes")
     progress("calibrating and scoring", 0, 1)
     credit = source.credit if source else ""
     checkpoint = calibrated(
