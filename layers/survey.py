@@ -26,7 +26,7 @@ from svdcnn.training.dataset import Examples
 
 MAX_ROWS = 100_000
 _FEWEST_ROWS, _USUAL_ROWS = 64, 1000
-_MULTIPLY_ADDS = 4e12  # in a whole ranking: two minutes or so on one core
+_MULTIPLY_ADDS = 4e12  # in a whole ranking: four or five minutes on one slow core
 
 
 @dataclass(frozen=True)
