@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 .PHONY: test test-slow lint budget test-engines test-install test-deployment
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow and not engines and not install and not android and not deployment"
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow and not engines and not install and not android and not deployment and not core and not browser and not gpu"
 
 # Those that take ten seconds or more, such as training on real data or in several processes.
 test-slow: $(INSTALLED)
@@ -49,4 +49,5 @@ build/tensorflow/.installed: pyproject.toml constraints.txt
 	$(@D)/bin/pip install -q -c constraints.txt -e '.[tensorflow]'
 	touch $@
 
+-include tests/core/core.mk tests/web/web.mk
 include android-demo/android.mk

@@ -1,5 +1,7 @@
 """Small networks, and ways to run the commands, for every test."""
 
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -40,6 +42,14 @@ def shared(relative):
     if not path.exists():
         pytest.skip(f"needs ../shared/{relative}, which is not part of the repository")
     return path
+
+
+def require_tool(name):
+    """A program on PATH, or a file. Without it the test skips, except in CI, which must have them all."""
+    found = shutil.which(name) or (Path(name).is_absolute() and Path(name).exists() and str(name))
+    if not found:
+        (pytest.fail if os.environ.get("SVDCNN_REQUIRE_TOOLS") else pytest.skip)(f"needs {name}")
+    return found
 
 
 def texts_for(config, count=40):
