@@ -1,0 +1,93 @@
+/* svdcnn: classify text with a .svdcnn model. C99, with no dependencies and no allocation.
+ *
+ *     svdcnn_model model;
+ *     svdcnn_answer answer;
+ *     if (svdcnn_load(&model, bytes, size) != SVDCNN_OK) ...
+ *     void *workspace = malloc(model.workspace_size);
+ *     svdcnn_predict(&model, text, strlen(text), workspace, model.workspace_size, &answer);
+ *     puts(svdcnn_label(&model, answer.label));
+ *
+ * Any number of threads may share a model. Each needs a workspace of its own.
+ *
+ * Switches for the compiler:
+ *     -DSVDCNN_NO_CHECKSUM   skip the checksum at load. Every size and offset is still checked.
+ *     -DSVDCNN_PLAIN         leave out the tuned kernels.
+ */
+#ifndef SVDCNN_H
+#define SVDCNN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+    SVDCNN_OK = 0,
+    SVDCNN_NOT_A_MODEL = 1,
+    SVDCNN_TOO_NEW = 2,
+    SVDCNN_CUT_SHORT = 3,
+    SVDCNN_DAMAGED = 4,
+    SVDCNN_MISALIGNED = 5,
+    SVDCNN_SMALL_WORKSPACE = 6,
+    SVDCNN_BAD_ARGUMENT = 7
+} svdcnn_status;
+
+/* svdcnn_load fills it in. Its pointers lead into the model's bytes, and its text is UTF-8. */
+typedef struct {
+    uint32_t labels;       /* how many; see svdcnn_label */
+    uint32_t multi_label;  /* 1 if a text can have any number of labels, and 0 if it has one */
+    uint32_t max_chars;    /* where a text is cut */
+    size_t workspace_size; /* in bytes, for a text of any length */
+    const char *manifest;  /* JSON: the name, credit, labels, thresholds and so on */
+    const char *kernels;   /* those in use, such as "avx2" */
+
+    /* The core's own. */
+    const void *file_;
+    const void *kernels_;
+    double threshold_;
+} svdcnn_model;
+
+/* Its arrays lie in the workspace, so they last until that is next used. */
+typedef struct {
+    double score;            /* of `label` */
+    uint32_t label;          /* the best */
+    uint32_t unsure;         /* 1 if no label reaches its threshold */
+    uint32_t given_count;    /* how many do */
+    const uint32_t *given;   /* [given_count] those labels, best first */
+    const uint32_t *ranking; /* [labels] every label, best first */
+    const double *scores;    /* [labels] by label */
+    const float *logits;     /* [labels] by label */
+} svdcnn_answer;
+
+/* Checks the bytes, and uses them in place: they must outlive the model, and start at a multiple of 4.
+ * A multiple of 64 is the fastest. */
+svdcnn_status svdcnn_load(svdcnn_model *model, const void *bytes, size_t size);
+
+/* `text` is `size` bytes of UTF-8. Bytes that are not UTF-8 read as U+FFFD.
+ * The workspace may start at any address, and hold anything. */
+svdcnn_status svdcnn_predict(const svdcnn_model *model, const char *text, size_t size, void *workspace,
+                             size_t workspace_size, svdcnn_answer *answer);
+
+/* The label's name, or NULL if there is no such label. */
+const char *svdcnn_label(const svdcnn_model *model, uint32_t label);
+
+/* One sentence on what went wrong, and what to do. */
+const char *svdcnn_message(svdcnn_status status);
+
+/* Replaces the file's thresholds with one from 0 to 1. Call it before threads share the model. */
+svdcnn_status svdcnn_set_threshold(svdcnn_model *model, double threshold);
+
+/* Picks other kernels than the fastest, by name: "plain", "avx2", "avx512-vnni", "neon", "neon-dot" or
+ * "wasm-simd". It fails if this build or this processor lacks them. The answers stay the same. */
+svdcnn_status svdcnn_set_kernels(svdcnn_model *model, const char *name);
+
+/* Writes the text's character ids, at most `max_chars` of them, and returns their number. */
+uint32_t svdcnn_encode(const svdcnn_model *model, const char *text, size_t size, uint32_t *ids);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
