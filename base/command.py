@@ -8,8 +8,9 @@ import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
+from svdcnn.base import windows
 from svdcnn.base.errors import SvdcnnError, first_line
 from svdcnn.base.terminal import note
 
@@ -32,7 +33,7 @@ def run_program(program: Callable[[], int], *, failure: int = 1) -> NoReturn:
         _take_over_process(quiet=not debug)
     try:
         if sys.stdout is None:
-            raise SvdcnnError("stdout is closed: to discard the output, send it to /dev/null")
+            raise SvdcnnError(f"stdout is closed: to discard the output, send it to {os.devnull}")
         status = program()
         sys.stdout.flush()
     except Exception as error:
@@ -50,12 +51,28 @@ def _parse_and_call(command: Callable[..., int | None]) -> int:
             # typer 0.20 escapes "[required]" for rich, even where rich does not print it.
             return super().get_help(ctx).replace("\\[", "[")
 
+        def invoke(self, ctx: Any) -> Any:
+            for name in (each.name for each in self.params if _names_files(each)):
+                if isinstance(value := ctx.params[name], str):
+                    ctx.params[name] = windows.file_name(value)
+                elif isinstance(value, list | tuple):
+                    ctx.params[name] = [found for each in value for found in windows.file_names(each)]
+            return super().invoke(ctx)
+
     app = typer.Typer(
         add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
     )
     app.command(cls=Command)(command)
     name = Path(sys.argv[0]).name
-    return typer.main.get_command(app).main(prog_name=name, standalone_mode=False) or 0
+    # Left on, that option would turn the text `*` into file names, and `$$5` into `$5`.
+    parser = typer.main.get_command(app)
+    return parser.main(prog_name=name, standalone_mode=False, windows_expand_args=False) or 0
+
+
+def _names_files(parameter: Any) -> bool:
+    if parameter.param_type_name == "argument":
+        return "TEXT" not in (parameter.metavar or "")
+    return bool(parameter.type.name == "path")
 
 
 def _report(error: Exception, failure: int) -> int:
@@ -67,7 +84,7 @@ def _report(error: Exception, failure: int) -> int:
     elif isinstance(error, MemoryError):
         note("out of memory", "error")
     elif isinstance(error, OSError):  # files report their own, so this is stdout
-        if not isinstance(error, BrokenPipeError):
+        if not windows.is_broken_pipe(error):
             note(error.strerror or first_line(error), "error")
         _discard(sys.stdout.fileno())
     # By duck type, since these classes are click's in some releases of typer and its own in others.
@@ -91,14 +108,20 @@ def _take_over_process(*, quiet: bool) -> None:
     # Unwind on a kill as on Ctrl-C, so that scratch files are removed.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(encoding=_encoding_for(sys.stdout), errors="backslashreplace")
     if sys.stderr is None:  # it was closed
         _discard(2)
     # The engines log straight to descriptor 2, with no switch. Our words and any crash go to a copy of it.
-    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    encoding = _encoding_for(sys.stderr)
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=encoding, errors="backslashreplace")
     faulthandler.enable(sys.stderr)
     if quiet:
         _discard(2)
+
+
+def _encoding_for(stream: TextIO | None) -> str:
+    """Files and pipes get UTF-8, as stdin is read. Windows would give them a code page of 256 characters."""
+    return stream.encoding if stream and (stream.isatty() or os.environ.get("PYTHONIOENCODING")) else "utf-8"
 
 
 def _discard(descriptor: int) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from svdcnn.base import windows
 from svdcnn.base.errors import SvdcnnError, os_errors
 from svdcnn.base.scratch import scratch_paths
 
@@ -39,27 +40,30 @@ def staged(path: Path, *, folder: bool = False) -> Iterator[Path]:
         target = Path(os.path.realpath(path))  # write through a link, as a plain open() does
         if target.exists() and not (target.is_dir() if folder else target.is_file()):
             raise SvdcnnError(f"cannot write {path}: it exists and is not a {'folder' if folder else 'file'}")
+        if windows.is_read_only(target):
+            raise SvdcnnError(f"cannot write {path}: it is read-only")
         with scratch_paths(target) as (new, aside):
             yield new
+            for file in filter(Path.is_file, new.rglob("*")) if folder else [new]:
+                with file.open("rb+") as written:
+                    os.fsync(written.fileno())
             if folder:
                 _swap_folder(new, target, aside)
             else:
-                with new.open("rb+") as written:
-                    os.fsync(written.fileno())
                 if target.exists():
                     shutil.copymode(target, new)
-                new.replace(target)
+                windows.rename(new, target)
 
 
 def _swap_folder(new: Path, target: Path, aside: Path) -> None:
     # No rename replaces a folder that has files in it.
     try:
         if target.exists():
-            target.rename(aside)
-        new.rename(target)
+            windows.rename(target, aside)
+        windows.rename(new, target)
     finally:
         if aside.exists() and not target.exists():
-            aside.rename(target)
+            windows.rename(aside, target)
 
 
 class _Probed(Exception):

@@ -1,14 +1,16 @@
 """Hidden folders beside an output. One that a killed process left is cleared by the next write there."""
 
-import platform
+import os
 import shutil
+import socket
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from svdcnn.base import windows
 
 _PREFIX = ".svdcnn-"
 _LOCK, _NEW, _OLD = "lock", "new", "old"
@@ -21,7 +23,9 @@ def scratch_paths(target: Path) -> Iterator[tuple[Path, Path]]:
     for each in target.parent.glob(f"{_PREFIX}*"):
         with suppress(OSError):  # it is in use, or another user's, or has just gone
             _clear_if_abandoned(each)
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=target.parent))
+    # Not mkdtemp: on Windows its folder is owner-only, and it tries for hours where it may not write.
+    folder = target.parent / f"{_PREFIX}{os.urandom(6).hex()}"
+    folder.mkdir(windows.scratch_mode())
     try:
         with (folder / _LOCK).open("wb", buffering=0) as lock:
             # Signed only once it is held, so that a folder that is being set up never looks abandoned.
@@ -46,7 +50,7 @@ def _clear_if_abandoned(folder: Path) -> None:
 
 
 def _machine() -> bytes:
-    return f"{platform.node()}\n".encode(errors="replace")
+    return f"{socket.gethostname()}\n".encode(errors="replace")
 
 
 def _hold(lock: BinaryIO) -> bool:

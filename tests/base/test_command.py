@@ -1,5 +1,6 @@
 """What every command does in awkward surroundings."""
 
+import os
 import pkgutil
 import subprocess
 import sys
@@ -9,7 +10,9 @@ import pytest
 
 from svdcnn.cli import VERBS
 
-from support import FIXTURES, assert_one_line
+from support import FIXTURES, assert_one_line, run
+
+needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="needs a shell that can close a stream")
 
 
 def predict_with(redirection, *texts):
@@ -17,14 +20,29 @@ def predict_with(redirection, *texts):
     return subprocess.run(["sh", "-c", f'"$@" {redirection}', "sh", *command], capture_output=True, text=True)
 
 
+@needs_sh
 def test_a_closed_stdin_or_stdout_is_one_line():
     assert_one_line(predict_with("<&-"), "stdin is closed")
     assert_one_line(predict_with(">&-", "red"), "stdout is closed")
 
 
+@needs_sh
 def test_streams_that_are_not_needed_may_be_closed():
     done = predict_with("<&- 2>&-", "red")
     assert done.returncode == 0 and done.stdout.endswith("\tred\n")
+
+
+def test_pipes_carry_utf_8_whatever_the_locale():
+    legacy = os.environ | {
+        "LC_ALL": "C",
+        "PYTHONCOERCECLOCALE": "0",
+        "PYTHONUTF8": "0",
+        "PYTHONIOENCODING": "",
+    }
+    done = run(
+        "svdcnn-predict", FIXTURES / "model-v1.tflite", input="żółć 東京\r\n", env=legacy, encoding="utf-8"
+    )
+    assert done.stdout.endswith("\tżółć 東京\n")
 
 
 @pytest.mark.parametrize("verb", VERBS)

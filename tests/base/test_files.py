@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from svdcnn.base import SvdcnnError
@@ -12,6 +14,7 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("out", "old")]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
 def test_a_write_keeps_the_link_and_the_mode(tmp_path):
     (tmp_path / "real").touch(0o600)
     (tmp_path / "link").symlink_to("real")

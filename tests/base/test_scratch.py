@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -76,7 +77,8 @@ def test_the_user_s_own_files_of_such_a_name_stay(tmp_path):
     (tmp_path / ".svdcnn-file").touch()
     (tmp_path / ".svdcnn-folder" / "notes").mkdir(parents=True)
     (tmp_path / "models" / "new").mkdir(parents=True)
-    (tmp_path / ".svdcnn-link").symlink_to("models")
+    with suppress(OSError):  # Windows lets few users make links
+        (tmp_path / ".svdcnn-link").symlink_to("models", target_is_directory=True)
     before = sorted(tmp_path.rglob("*"))
     for each in before:
         backdate(each)
