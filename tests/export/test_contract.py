@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.schema_py_generated import Model
 
 from svdcnn.models.predict import encoder_for, full_length_logits
 from svdcnn.runtime import Classifier
@@ -78,6 +79,9 @@ def test_contract(key, format, precision, window):
         assert_trunk_is_one_partition(interpreter)
     if window:
         assert all(-1 not in tensor["shape_signature"] for tensor in interpreter.get_tensor_details())
+    else:  # LiteRT.js needs the rank left unstated, and a strict resize needs the free axis
+        assert not Model.GetRootAs(content).Subgraphs(0).Tensors(ends[0]["index"]).HasRank()
+        interpreter.resize_tensor_input(ends[0]["index"], [1, manifest.window(1)], strict=True)
 
 
 def assert_trunk_is_one_partition(interpreter):
