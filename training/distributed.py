@@ -35,7 +35,12 @@ class Ranks:
         return cls(torch.device("cuda" if torch.cuda.is_available() else "cpu"))
 
     def parallel(self, module: nn.Module) -> nn.Module:
-        return nn.parallel.DistributedDataParallel(module) if self.count > 1 else module
+        if self.count == 1:
+            return module
+        wrapped = nn.parallel.DistributedDataParallel(module)
+        # Buffers are sent at every step. Unsaved ones, such as a teacher's words, never change.
+        wrapped.broadcast_buffers = not module.state_dict().keys().isdisjoint(dict(module.named_buffers()))
+        return wrapped
 
     def highest(self, value: float) -> float:
         """Over the processes. They must all take the same turns, but their clocks differ."""
