@@ -105,8 +105,7 @@ class Loop:
     def train(self) -> State:
         state = self._state
         try:
-            # Later stages were saved with these very weights, so a finished one takes no step more.
-            if finished := self._run.ranks.any(self._run.has_budget(state.finished)):
+            if finished := self._run.ranks.any(self._stays_finished()):
                 self._run.warn("resuming a stopped run, whose finished stages are kept")
             finite = finished or self._take_steps()
         except (KeyboardInterrupt, SystemExit):  # a command turns a kill into the second
@@ -116,11 +115,18 @@ class Loop:
         if not finite:
             self._report_divergence()
             return state
-        state.finished = self._run.budget
-        self._save()
+        if not finished:
+            state.finished = self._run.budget
+            self._save()
         if not (self._held_out and self._stage.selects):
             state.best = self._learner.weights()
         return state
+
+    def _stays_finished(self) -> bool:
+        """Later stages were saved with these very weights, and one step more would start them again."""
+        state, run = self._state, self._run
+        same_steps = bool(state.finished) and state.finished[0] == run.steps
+        return run.has_budget(state.finished) or (same_steps and self._file.built_on(state.seconds))
 
     def _take_steps(self) -> bool:
         """Returns False as soon as the loss or the logits are not finite."""

@@ -25,12 +25,17 @@ T = TypeVar("T")
 class ResumeFile:
     """Groups of tensors, and some JSON. Trouble with it is a warning, and never ends a run."""
 
-    path: Path | None  # None for a run that has no output, and so saves nothing
+    output: Path | None  # None for a run that saves nothing
+    suffix: str
     key: str  # names the data, the settings and the release
     warn: Callable[[str], None]
     clock: Callable[[], float]  # the run's
     writes: bool = True  # of several processes, only the first does
     usable: bool = False  # whether the file on disk is known to be this run's
+
+    @property
+    def path(self) -> Path | None:
+        return self.output and self.output.with_name(self.output.name + self.suffix)
 
     def save(self, groups: Mapping[str, Mapping[str, Tensor]], state: object) -> None:
         if not self.path or not self.writes:
@@ -67,6 +72,15 @@ class ResumeFile:
         self.usable = True
         return restored
 
+    def built_on(self, seconds: float) -> bool:
+        """Whether later stages have trained for long since this one finished, `seconds` into the run."""
+        if self.path and self.output:
+            with suppress(OSError, SafetensorError, ValueError):
+                written = self.path.stat().st_mtime_ns
+                later = (it for it in _saved_runs(self.output) if it.stat().st_mtime_ns > written)
+                return any(_header(it)[1] - seconds >= _WORTH_KEEPING for it in later)
+        return False
+
     def _own_file(self, path: Path) -> Path | None:
         """Another run's file is set aside, so that a changed flag costs nothing once it is changed back."""
         if path.exists():
@@ -92,16 +106,17 @@ def clear_brief_runs(output: Path) -> None:
 
     They stay if any had trained for long, since its later stages resume only with its earlier ones.
     """
-    stages = r"(\.fold\d+)?(\.(teacher|taught|table|refit))?(\.[0-9a-f]{8})?\.resume"
     with suppress(OSError, SafetensorError, ValueError):
-        left = [
-            it
-            for it in output.parent.glob("*.resume")
-            if re.fullmatch(re.escape(output.name) + stages, it.name)
-        ]
+        left = _saved_runs(output)
         if all(_header(path)[1] < _WORTH_KEEPING for path in left):
             for path in left:
                 path.unlink()
+
+
+def _saved_runs(output: Path) -> list[Path]:
+    stages = r"(\.fold\d+)?(\.(teacher|taught|table|refit))?(\.[0-9a-f]{8})?\.resume"
+    found = output.parent.glob("*.resume")
+    return [it for it in found if re.fullmatch(re.escape(output.name) + stages, it.name)]
 
 
 def _header(path: Path) -> tuple[str, float]:

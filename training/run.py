@@ -130,13 +130,13 @@ class TrainingRun:
 
     def resume_file(self, suffix: str, *settings: object) -> ResumeFile:
         """Only this release resumes from it, with the same seed and `settings`."""
-        path, key = None, ""
+        key = ""
         if self.output:
-            path = self.output.with_name(self.output.name + suffix)
             key = hashlib.sha256(
                 ascii((metadata.version("svdcnn"), self.seed, *settings)).encode()
             ).hexdigest()
-        self._resume_files.append(ResumeFile(path, key, self.warn, self.elapsed, writes=self.ranks.rank == 0))
+        writes = self.ranks.rank == 0
+        self._resume_files.append(ResumeFile(self.output, suffix, key, self.warn, self.elapsed, writes))
         return self._resume_files[-1]
 
     def write(self, checkpoint: Checkpoint) -> None:

@@ -154,6 +154,18 @@ def test_a_stage_that_ran_out_of_time_goes_on_when_it_is_given_more(write_rows):
     assert train_model("data.csv", "m", minutes=5, **options).steps > 300
 
 
+def test_more_minutes_keep_a_stage_that_a_long_later_one_was_built_on(write_rows, monkeypatch):
+    with pytest.raises(Stop):
+        train_model(write_rows(), "m", minutes=1e-6, progress=stop_at(0, "calibrating"), **SMALL)
+    monkeypatch.setattr(resume, "_WORTH_KEEPING", 0)
+    notes = []
+    with pytest.raises(Stop):
+        stop = stop_at(0.1, "training the convs")
+        train_model("data.csv", "m", minutes=5, progress=stop, on_note=notes.append, **SMALL)
+    assert any("resuming from m.resume" in each for each in notes)
+    assert not any("afresh" in each for each in notes)
+
+
 def test_the_schedule_fits_itself_to_the_minutes(write_rows, monkeypatch):
     """On a clock that moves a second at each step."""
     now, rates, step = [0.0], [], fit.Loop._step
