@@ -142,3 +142,9 @@ class MultiLabel(Task):
         names, given = self._names[ranks], self.given(shares)[ranks]
         scores = dict(zip(names.tolist(), shares[ranks].tolist(), strict=True))
         return Prediction(names[0], scores[names[0]], scores, not given.any(), tuple(names[given]))
+
+
+def task_for(
+    labels: Sequence[str], multi_label: bool, threshold: float, thresholds: Sequence[float] = ()
+) -> Task:
+    return MultiLabel(labels, threshold, thresholds) if multi_label else SingleLabel(labels, threshold)

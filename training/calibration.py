@@ -18,7 +18,7 @@ from svdcnn.models.checkpoint import Checkpoint, as_checkpoint
 from svdcnn.models.network import Network
 from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.samples import made_up_texts
-from svdcnn.runtime.task import Classes, MultiLabel, SingleLabel, Task
+from svdcnn.runtime.task import Classes, Task, task_for
 from svdcnn.training.augment import mistyped
 from svdcnn.training.dataset import Dataset
 
@@ -68,9 +68,7 @@ class Calibration:
 
     def task(self, like: Task) -> Task:
         """As an exported file has it."""
-        if like.multi_label:
-            return MultiLabel(like.labels, self.threshold, self.thresholds)
-        return SingleLabel(like.labels, self.threshold)
+        return task_for(like.labels, like.multi_label, self.threshold, self.thresholds)
 
     def applied(self, checkpoint: Checkpoint, dataset: Dataset) -> Checkpoint:
         weighted = _weighted(checkpoint, self.weights)

@@ -18,18 +18,19 @@ from svdcnn.training.dataset import Dataset, Scored
 from svdcnn.training.evaluation import Evaluation, Logits, evaluate, scores_of
 from svdcnn.training.fit import Stage, State
 from svdcnn.training.gate import through_gate
+from svdcnn.training.recipes import FEW_ROWS
 from svdcnn.training.run import TrainingRun
 from svdcnn.training.tfidf import train_baseline
 
 FOLDS, _MOST_FOLDS = 5, 20
-_SMALL_ROWS, _SMALL_CHARACTERS = 2000, 300_000
+_SMALL_CHARACTERS = 300_000
 _CONVS_SHARE = 0.1  # the say that they usually earn from so few steps
 _MOST_SCORES = 20_000_000  # rows times labels, all of which are kept
 
 
 def is_small(whole: Dataset, config: Config) -> bool:
     rows = len(whole.train)
-    return rows <= _SMALL_ROWS and rows * whole.train.usual_length(config.length) <= _SMALL_CHARACTERS
+    return rows <= FEW_ROWS and rows * whole.train.usual_length(config.length) <= _SMALL_CHARACTERS
 
 
 def check_folds(folds: int | None, teacher: bool) -> None:
@@ -91,8 +92,9 @@ class CrossValidation:
         start, steps = 0, []
         for number, fold in enumerate(folds, 1):
             end = start + len(fold.validation)
-            self._texts.append(texts := [*fold.validation.texts, *self._scored.mistyped[start:end]])
-            if not whole.test:
+            self._texts.append(texts := [*fold.validation.texts])
+            if not whole.test:  # with a test file, the folds only calibrate
+                texts += self._scored.mistyped[start:end]
                 self._tfidf.append(
                     train_baseline(run, fold.train, len(whole.labels), 1 / len(folds)).logits(texts)
                 )

@@ -76,7 +76,9 @@ class Plan:
         # A table goes on to learn the validation rows. On a test file, the baseline has learnt them too.
         learnt = whole.train if config.ngrams else dataset.train
         baseline = self._baseline(dataset, learnt if dataset.test else dataset.train)
-        gates = self._gates(self.splitter.folds(FOLDS) if is_small(whole, config) else [dataset])
+        gates = self._gates(
+            self.splitter.folds(FOLDS) if self.gate and is_small(whole, config) else [dataset]
+        )
         gate, last_gate = (gates.gate(dataset), gates.gate(whole)) if gates else (None, None)
         teacher = Teacher(run, dataset, teacher_model, config.length) if taught else None
         lessons = lessons_from(run, teacher, dataset, config.alphabet) if teacher else None

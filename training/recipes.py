@@ -11,7 +11,7 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.training.run import require_positive
 
 NOISE = 0.08  # of the texts, for a network that has no gate
-_FEW_ROWS = 2000
+FEW_ROWS = 2000  # a file of up to this many is small
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def for_table(recipe: Recipe, rows: int, width: int, *, taught: bool, multi_labe
     """
     speed, narrow = recipe.learning_rate / Recipe.learning_rate, width < 16
     tags = multi_label and not narrow  # many labels, most of them rare, which a long run learns by heart
-    brief = rows <= _FEW_ROWS  # which are learnt as well in fewer, larger steps
+    brief = rows <= FEW_ROWS  # which are learnt as well in fewer, larger steps
     return Recipe(
         epochs=4,
         fewest_steps=round((25 if brief or tags else 60) * math.sqrt(rows)),

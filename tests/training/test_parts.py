@@ -28,9 +28,10 @@ from svdcnn.training.dataset import Dataset, Examples, read_dataset
 from svdcnn.training.learners import NetworkLearner, StandardisedLearner, WindowedLearner
 from svdcnn.training.network import Shape, table_for
 from svdcnn.training.recipes import PaperRecipe, Recipe
+from svdcnn.training.run import TrainingRun
 from svdcnn.training.splits import Splitter
 from svdcnn.training.table import TableLearner
-from svdcnn.training.tfidf import Tfidf
+from svdcnn.training.tfidf import Tfidf, train_baseline
 
 from support import assert_exact, exported, small_checkpoint, texts_for
 
@@ -115,6 +116,14 @@ def test_the_half_that_knows_nothing_gets_almost_no_say():
     good, other = good + 2 * task.targets(classes), other + 2 * task.targets(classes)
     assert np.divide(*best_weights(task, [good, noise], classes)) > 20
     assert np.divide(*best_weights(task, [good, other], classes)) == pytest.approx(1, abs=0.4)
+
+
+def test_at_the_limit_of_labels_a_short_run_s_baseline_fits_no_svm():
+    classes = np.arange(20_000) % 10_000
+    train, run = Examples([f"about w{each}x" for each in classes], classes), TrainingRun(minutes=0.3)
+    tfidf = train_baseline(run, train, 10_000)
+    assert not tfidf.is_svm and "nearest mean" in run.notes[-1]
+    assert tfidf.logits(["w1234x", "w9999x"]).argmax(1).tolist() == [1234, 9999]
 
 
 def test_with_too_many_labels_for_an_svm_the_baseline_takes_the_nearest_mean(write_rows):
