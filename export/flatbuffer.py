@@ -147,7 +147,7 @@ class ModelBuilder:
                 ZeroPoint=self._vector(np.full(len(factors), scales.zero_point, np.int64)),
                 QuantizedDimension=scales.axis,
             )
-        # `has_rank` is left out, as in files from before that field. LiteRT.js then takes an input of `shape`.
+        # `has_rank` is left out, as in files older than that field, so LiteRT.js takes an input of `shape`.
         # With it, LiteRT.js wants the signature's -1, which no input can match. Resizing works either way.
         self._tensors.append(self._table("Tensor", Type=_TYPES[dtype], **fields))
         return len(self._tensors) - 1
