@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
+# The tests' own environments skip pip's compiling, and so need to keep what they compile as they go.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-slow lint budget test-engines test-install test-deployment
 
@@ -40,13 +42,13 @@ $(INSTALLED): pyproject.toml constraints.txt
 # As on a 32-bit board: the predict-only install, with tflite-runtime in place of LiteRT.
 build/tflite-runtime/.installed: predict-only/pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install -q -e ./predict-only tflite-runtime==2.14.0 'numpy<2'
+	$(@D)/bin/pip install -q --no-compile -e ./predict-only tflite-runtime==2.14.0 'numpy<2'
 	$(@D)/bin/pip uninstall -q -y ai-edge-litert
 	touch $@
 
 build/tensorflow/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install -q -c constraints.txt -e '.[tensorflow]'
+	$(@D)/bin/pip install -q --no-compile -c constraints.txt -e '.[tensorflow]'
 	touch $@
 
 -include tests/core/core.mk tests/web/web.mk

@@ -12,26 +12,41 @@ from support import FIXTURES, ROOT, assert_one_line, run
 pytestmark = pytest.mark.install
 
 
-def installed(requirement, folder):
-    """The scripts' folder of a new environment that has it."""
-    subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
-    scripts = folder / "env" / "bin"
-    subprocess.run(
-        [scripts / "pip", "install", "-q", "-c", ROOT / "constraints.txt", requirement], check=True
-    )
-    subprocess.run([scripts / "pip", "check"], check=True)
-    return scripts
+def installer(folder):
+    """Installs into one new environment, each time in place of the last, and returns its scripts' folder."""
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    pip = folder / "bin" / "pip"
+
+    def install(requirement):
+        subprocess.run([pip, "uninstall", "-q", "-y", "svdcnn"], check=True)
+        options = ["-q", "--no-compile", "-c", ROOT / "constraints.txt"]
+        subprocess.run([pip, "install", *options, requirement], check=True)
+        subprocess.run([pip, "check"], check=True)
+        return pip.parent
+
+    yield install
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def install_in_full(tmp_path_factory):
+    yield from installer(tmp_path_factory.mktemp("full"))
+
+
+@pytest.fixture(scope="module")
+def install_to_predict(tmp_path_factory):
+    yield from installer(tmp_path_factory.mktemp("predict"))
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_readme_s_commands_in_a_clean_environment(source, tmp_path):
+def test_the_readme_s_commands_in_a_clean_environment(source, install_in_full, tmp_path):
     """Both install the last commit."""
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":  # by way of the sdist
         subprocess.run(["git", "clone", "-q", ROOT, tmp_path / "clone"], check=True)
         subprocess.run([sys.executable, "-m", "build", "-o", tmp_path, tmp_path / "clone"], check=True)
         (requirement,) = tmp_path.glob("*.whl")
-    outside = {"scripts": installed(requirement, tmp_path), "cwd": tmp_path}
+    outside = {"scripts": install_in_full(requirement), "cwd": tmp_path}
 
     done = run("svdcnn", "export", "--format", "tflite", "--int8", **outside)
     assert done.returncode == 0, done.stderr
@@ -43,16 +58,15 @@ def test_the_readme_s_commands_in_a_clean_environment(source, tmp_path):
     assert "<svg" in (tmp_path / "bench.html").read_text(encoding="utf-8")
     for name in ("models", "scripts"):
         assert run("python", "-c", f"import {name}", **outside).returncode == 1
-    shutil.rmtree(tmp_path / "env")
 
 
 @pytest.mark.parametrize("source", ["clone", "git"])
-def test_the_predict_only_install(source, tmp_path):
+def test_the_predict_only_install(source, install_to_predict, tmp_path):
     requirement = f"git+{ROOT.as_uri()}#subdirectory=predict-only"
     if source == "clone":
         subprocess.run(["git", "clone", "-q", ROOT, tmp_path / "clone"], check=True)
         requirement = tmp_path / "clone" / "predict-only"
-    outside = {"scripts": installed(requirement, tmp_path), "cwd": tmp_path}
+    outside = {"scripts": install_to_predict(requirement), "cwd": tmp_path}
     shutil.rmtree(tmp_path / "clone", ignore_errors=True)
 
     assert run("python", "-c", "import torch", **outside).returncode == 1
