@@ -1,0 +1,93 @@
+// Shows a prediction: the verdict, a bar for each score, and a sentence for screen readers.
+
+import { create, element, percent } from "./dom.js";
+
+/** @import { Manifest, Prediction } from "./svdcnn.js" */
+
+const FEW_BARS = 5;
+const MOST_BARS = 200;
+const MOST_NAMED = 8;
+const PAUSE_MS = 700; // a screen reader speaks once the typing stops, and not at every key
+
+const bars = element("bars");
+const more = element("more");
+const template = /** @type {HTMLTemplateElement} */ (element("bar"));
+let speaking = 0;
+
+/**
+ * @param {Manifest} manifest
+ * @param {Prediction} [prediction] none where there is no text yet
+ */
+export function showAnswer(manifest, prediction) {
+  const thresholds = new Map(
+    manifest.labels.map((label, index) => [label, manifest.thresholds?.[index] ?? manifest.threshold ?? 0]),
+  );
+  const { state, verdict, score, reason } = describe(manifest, thresholds, prediction);
+  element("answer").dataset.state = state;
+  element("verdict").replaceChildren(...verdict.map((words) => create("bdi", words)));
+  element("score").textContent = score;
+  element("reason").textContent = reason;
+  showBars(thresholds, prediction);
+
+  clearTimeout(speaking);
+  const sentence = prediction ? `${[...verdict, score].filter(Boolean).join(", ")}. ${reason}` : "";
+  speaking = setTimeout(() => element("spoken").replaceChildren(sentence), PAUSE_MS);
+}
+
+/**
+ * @param {Manifest} manifest
+ * @param {Map<string, number>} thresholds
+ * @param {Prediction} [prediction]
+ */
+function describe(manifest, thresholds, prediction) {
+  if (!prediction) {
+    return { state: "empty", verdict: ["No text yet"], score: "", reason: "The scores change as you type." };
+  }
+  const { label, labels, score, unsure } = prediction;
+  const needed = thresholds.get(label) ?? 0;
+  if (unsure) {
+    const reason = `The best guess has ${percent(score)}, and needs ${percent(needed)}.`;
+    return { state: "unsure", verdict: ["Unsure"], score: "", reason };
+  }
+  if (manifest.multi_label) {
+    const reason = labels.length > 1 ? `${labels.length} labels apply.` : "One label applies.";
+    return { state: "sure", verdict: labels.slice(0, MOST_NAMED), score: "", reason };
+  }
+  const reason = `The best of ${thresholds.size.toLocaleString("en")} labels.`;
+  return { state: "sure", verdict: labels, score: percent(score), reason };
+}
+
+/**
+ * @param {Map<string, number>} thresholds
+ * @param {Prediction} [prediction]
+ */
+function showBars(thresholds, prediction) {
+  const given = new Set(prediction?.labels);
+  const ranked = [...thresholds.keys()];
+  if (prediction) ranked.sort((one, other) => prediction.scores[other] - prediction.scores[one]);
+  const expanded = more.getAttribute("aria-expanded") === "true";
+  const shown = ranked
+    .filter((label, rank) => expanded || rank < FEW_BARS || given.has(label))
+    .slice(0, MOST_BARS);
+
+  // The rows are kept, so that the bars glide.
+  while (bars.children.length > shown.length) bars.lastElementChild?.remove();
+  while (bars.children.length < shown.length) bars.append(template.content.children[0].cloneNode(true));
+  shown.forEach((label, rank) => {
+    const row = /** @type {HTMLElement} */ (bars.children[rank]);
+    const [name, value] = row.children;
+    const score = prediction?.scores[label];
+    const needed = prediction ? thresholds.get(label) : 0;
+    name.textContent = label;
+    value.textContent = score === undefined ? "" : percent(score);
+    row.classList.toggle("given", given.has(label));
+    row.classList.toggle("marked", Boolean(needed));
+    row.style.setProperty("--score", `${score ?? 0}`);
+    row.style.setProperty("--needed", `${needed}`);
+  });
+
+  const rest = ranked.length > MOST_BARS ? `the best ${MOST_BARS}` : `all ${ranked.length}`;
+  more.textContent = expanded ? "Show fewer" : `Show ${rest} labels`;
+  more.hidden = ranked.length <= FEW_BARS;
+  element("key").hidden = !bars.querySelector(".marked");
+}

@@ -1,0 +1,187 @@
+// Classifies text with a .svdcnn model, in a page, a worker or Node. Keep svdcnn.wasm beside this file.
+// svdcnn.d.ts describes the API.
+
+/** @import { Classifier as Declared, Manifest, Options, Prediction, Source } from "./svdcnn.js" */
+
+/**
+ * What svdcnn.wasm exports. An instance holds one model. The two buffers may grow the memory, and are 0 if
+ * there is no room.
+ * @typedef {object} Core
+ * @property {WebAssembly.Memory} memory
+ * @property {(size: number) => number} model_buffer
+ * @property {(size: number) => number} text_buffer
+ * @property {() => number} load
+ * @property {(threshold: number) => number} set_threshold
+ * @property {(status: number) => number} message
+ * @property {() => number} manifest
+ * @property {(size: number) => number} predict
+ * @property {(size: number) => number} encode
+ * @property {() => number} ids
+ */
+
+// Where svdcnn_answer's fields lie, in 32-bit words. The last three are addresses.
+const GIVEN_COUNT = 4;
+const GIVEN = 5;
+const RANKING = 6;
+const SCORES = 7;
+
+// TextEncoder would turn half of a surrogate pair into U+FFFD, which a model's alphabet may hold.
+const LONE_SURROGATE = /\p{Surrogate}/gu;
+const NONCHARACTER = "\u{10FFFF}";
+
+const utf8 = new TextEncoder();
+const inNode = Boolean(Reflect.get(globalThis, "process")?.versions?.node);
+
+/** @type {Promise<WebAssembly.Module> | undefined} */
+let engine;
+
+/** @implements {Declared} */
+export class Classifier {
+  #core;
+  // Views of the core's memory, which are made again when it grows.
+  #text = new Uint8Array();
+  #words = new Uint32Array();
+  #doubles = new Float64Array();
+
+  /** @param {Core} core with its model loaded */
+  constructor(core) {
+    if (!core?.memory) throw new TypeError("make a Classifier with `await Classifier.load(urlOrBytes)`");
+    this.#core = core;
+    /** @type {Manifest} */
+    this.manifest = JSON.parse(stringAt(core, core.manifest()));
+    this.labels = Object.freeze([...this.manifest.labels]);
+    this.#makeRoom(4096);
+  }
+
+  /**
+   * @param {Source | PromiseLike<Source>} source
+   * @param {Options} [options]
+   */
+  static async load(source, { threshold } = {}) {
+    if (threshold !== undefined && !(typeof threshold === "number" && threshold >= 0 && threshold <= 1)) {
+      throw new RangeError(`the threshold must be a number from 0 to 1, such as 0.9, not ${threshold}`);
+    }
+    engine ??= compile().catch((error) => {
+      engine = undefined; // so that the next load tries again
+      throw error;
+    });
+    const [module, bytes] = await Promise.all([engine, read(source)]);
+    const core = /** @type {Core} */ ((await WebAssembly.instantiate(module)).exports);
+
+    const address = core.model_buffer(bytes.length) >>> 0;
+    if (!address) throw new RangeError(`there is no memory for a model of ${bytes.length} bytes`);
+    new Uint8Array(core.memory.buffer).set(bytes, address);
+    const status = core.load();
+    if (status) throw new Error(stringAt(core, core.message(status)));
+    if (threshold !== undefined) core.set_threshold(threshold);
+    return new Classifier(core);
+  }
+
+  /**
+   * @param {string} text
+   * @returns {Prediction}
+   */
+  predict(text) {
+    const answer = this.#core.predict(this.#write(text)) >>> 2;
+    const words = this.#words;
+    const names = this.labels;
+    const given = words[answer + GIVEN] >>> 2;
+    const ranking = words[answer + RANKING] >>> 2;
+    const firstScore = words[answer + SCORES] >>> 3;
+
+    // With no prototype while it fills, so that a label named __proto__ is a key like any other.
+    const scores = Object.create(null);
+    for (let rank = 0; rank < names.length; rank++) {
+      const index = words[ranking + rank];
+      scores[names[index]] = this.#doubles[firstScore + index];
+    }
+    Object.setPrototypeOf(scores, Object.prototype);
+
+    const labels = [];
+    for (let rank = 0; rank < words[answer + GIVEN_COUNT]; rank++) labels.push(names[words[given + rank]]);
+    const label = names[words[ranking]];
+    return { label, score: scores[label], scores, unsure: labels.length === 0, labels };
+  }
+
+  /** @param {string} text */
+  encode(text) {
+    const count = this.#core.encode(this.#write(text));
+    return new Int32Array(this.#core.memory.buffer, this.#core.ids() >>> 0, count).slice();
+  }
+
+  /**
+   * All of the text goes in, since only the core knows where the cut falls: it collapses runs of spaces.
+   * @param {string} text
+   * @returns {number} its size in bytes
+   */
+  #write(text) {
+    if (typeof text !== "string") {
+      throw new TypeError(`expected one string, not ${text === null ? text : typeof text}`);
+    }
+    const whole = text.replace(LONE_SURROGATE, NONCHARACTER);
+    const most = 3 * whole.length;
+    if (most > this.#text.length) this.#makeRoom(most);
+    return utf8.encodeInto(whole, this.#text).written;
+  }
+
+  /** @param {number} size */
+  #makeRoom(size) {
+    const address = this.#core.text_buffer(size) >>> 0;
+    if (!address) throw new RangeError("there is no memory for so long a text");
+    const { buffer } = this.#core.memory;
+    this.#text = new Uint8Array(buffer, address, size);
+    this.#words = new Uint32Array(buffer);
+    this.#doubles = new Float64Array(buffer);
+  }
+}
+
+async function compile() {
+  // Not compileStreaming, which fails on a host that does not know wasm's MIME type.
+  const bytes = await read(new URL("svdcnn.wasm", import.meta.url));
+  return WebAssembly.compile(/** @type {BufferSource} */ (bytes)).catch((cause) => {
+    const needs = "WebAssembly SIMD, and 'wasm-unsafe-eval' in any Content-Security-Policy";
+    throw new Error(`svdcnn.wasm did not compile: it must be whole, and it needs ${needs}`, { cause });
+  });
+}
+
+/**
+ * @param {Source | PromiseLike<Source>} awaited
+ * @returns {Promise<Uint8Array>}
+ */
+async function read(awaited) {
+  const source = await awaited;
+  if (typeof source === "string" || source instanceof URL) {
+    return read(
+      open(source).catch((cause) => {
+        throw new Error(`cannot read ${source}: ${cause.message}`, { cause });
+      }),
+    );
+  }
+  if (ArrayBuffer.isView(source)) return new Uint8Array(source.buffer, source.byteOffset, source.byteLength);
+  if (source instanceof ArrayBuffer) return new Uint8Array(source);
+  if (typeof source?.arrayBuffer !== "function") {
+    throw new TypeError("expected the URL or the bytes of a .svdcnn file");
+  }
+  if ("ok" in source && !source.ok) throw new Error(`cannot read ${source.url}: HTTP ${source.status}`);
+  return new Uint8Array(await source.arrayBuffer());
+}
+
+/**
+ * @param {string | URL} place
+ * @returns {Promise<Response | Uint8Array>}
+ */
+async function open(place) {
+  if (!inNode || /^(https?|data|blob):/i.test(`${place}`)) return fetch(place);
+  const files = "node:fs/promises"; // in a variable, so that bundlers for the browser pass over it
+  const { readFile } = await import(/* webpackIgnore: true */ /* @vite-ignore */ files);
+  return readFile(/^file:/i.test(`${place}`) ? new URL(place) : place);
+}
+
+/**
+ * @param {Core} core
+ * @param {number} address of UTF-8 that ends in a NUL
+ */
+function stringAt(core, address) {
+  const bytes = new Uint8Array(core.memory.buffer, address >>> 0);
+  return new TextDecoder().decode(bytes.subarray(0, bytes.indexOf(0)));
+}
