@@ -47,6 +47,7 @@ typedef struct {
     const void *file_;
     const void *kernels_;
     double threshold_;
+    uint32_t layout_[12];
 } svdcnn_model;
 
 /* Its arrays lie in the workspace, so they last until that is next used. */

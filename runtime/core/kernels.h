@@ -1,0 +1,67 @@
+/* The hot loops. Each instruction set has its own, and all give the same integers as kernels.c's.
+ *
+ * A tensor is a row of planes, each [frames][LANES] bytes. So a vector of any width holds whole frames of
+ * the same 16 channels, however wide the network is.
+ */
+#ifndef SVDCNN_KERNELS_H
+#define SVDCNN_KERNELS_H
+
+#include <stddef.h>
+
+#include "format.h"
+
+enum {
+    OVERRUN = 16,     /* a kernel may read and write on to the next multiple of this many frames */
+    LONGEST_DOT = 512 /* products of an int16 and an int8 whose sum must fit an int32 */
+};
+
+/* One layer's work. A conv's three taps are three sources: one tensor, a frame apart. */
+typedef struct {
+    const uint8_t *sources[3];
+    uint32_t source_planes[3]; /* 0 for a source that is not used */
+    uint8_t *target;
+    uint32_t planes, frames;
+    size_t stride; /* of the sources and the target */
+    const uint8_t *filters;
+    size_t filter_size;
+    int32_t zero;
+} Pass;
+
+typedef struct {
+    const char *name;
+    /* Each channel from every channel of the sources. Weights are from -127 to 127. */
+    void (*product)(const Pass *pass);
+    /* Each channel from the same channel of the three sources. Its fourth weight is 0. */
+    void (*mix)(const Pass *pass);
+    /* `count` is a multiple of LANES, up to LONGEST_DOT. */
+    int32_t (*dot)(const int16_t *features, const int8_t *weights, uint32_t count);
+} Kernels;
+
+/* Those that this processor can run, fastest first, and NULL past the last. */
+const Kernels *svdcnn_kernels_(uint32_t index);
+
+static inline const Filter *filter_of(const Pass *pass, size_t plane) {
+    return (const Filter *)(const void *)(pass->filters + plane * pass->filter_size);
+}
+
+#if defined(__GNUC__) && !defined(SVDCNN_PLAIN)
+#if defined(__x86_64__)
+#define SVDCNN_X86
+extern const Kernels svdcnn_avx2_, svdcnn_avx512_;
+#elif defined(__aarch64__) && defined(__ARM_NEON)
+#define SVDCNN_ARM
+extern const Kernels svdcnn_neon_, svdcnn_neon_dot_;
+#elif defined(__wasm_simd128__)
+#define SVDCNN_WASM
+extern const Kernels svdcnn_wasm_;
+#endif
+/* A tile's sums stay in registers only if its loops are unrolled, which -O2 alone does not do. */
+#define TILE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif
+#endif
+
+#endif

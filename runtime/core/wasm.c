@@ -1,0 +1,75 @@
+/* The exports of svdcnn.wasm; see docs/core.md. An instance holds one model.
+ * Its memory has the model, then the workspace, then the ids, then the text. */
+#include "svdcnn.h"
+
+#define EXPORT(name) __attribute__((export_name(name)))
+
+enum { PAGE = 65536 };
+
+extern unsigned char __heap_base[]; /* NOLINT: the linker's name for the end of the stack and data */
+
+static svdcnn_model model;
+static svdcnn_answer answer;
+static unsigned char *file, *workspace, *ids, *text;
+static size_t file_size, text_room;
+
+/* The first multiple of 64 from `start`, once the memory has `size` bytes there. NULL if it cannot. */
+static unsigned char *reserve(unsigned char *start, size_t size) {
+    start += (0 - (uintptr_t)start) % 64;
+    const uint64_t pages = ((uint64_t)(uintptr_t)start + size) / PAGE + 1;
+    const size_t held = __builtin_wasm_memory_size(0);
+    if (pages > 32768) return NULL;
+    return pages <= held || __builtin_wasm_memory_grow(0, (size_t)pages - held) != SIZE_MAX ? start : NULL;
+}
+
+EXPORT("model_buffer") void *model_buffer(size_t size) {
+    text = NULL;
+    file = reserve(__heap_base, size);
+    file_size = size;
+    return file;
+}
+
+EXPORT("load") svdcnn_status load(void) {
+    text = NULL;
+    text_room = 0;
+    const svdcnn_status status = svdcnn_load(&model, file, file_size);
+    if (status != SVDCNN_OK) return status;
+    const size_t ids_size = model.max_chars * sizeof(uint32_t);
+    workspace = reserve(file + file_size, model.workspace_size);
+    ids = workspace ? reserve(workspace + model.workspace_size, ids_size) : NULL;
+    text = ids ? reserve(ids + ids_size, 0) : NULL;
+    return text ? SVDCNN_OK : SVDCNN_SMALL_WORKSPACE;
+}
+
+EXPORT("message") const char *message(svdcnn_status status) {
+    return svdcnn_message(status);
+}
+
+EXPORT("manifest") const char *manifest(void) {
+    return text ? model.manifest : NULL;
+}
+
+EXPORT("set_threshold") svdcnn_status set_threshold(double threshold) {
+    return svdcnn_set_threshold(&model, threshold);
+}
+
+EXPORT("text_buffer") void *text_buffer(size_t size) {
+    if (!text || !reserve(text, size)) return NULL;
+    text_room = size > text_room ? size : text_room;
+    return text;
+}
+
+EXPORT("predict") const svdcnn_answer *predict(size_t size) {
+    if (!text || size > text_room) return NULL;
+    const svdcnn_status status =
+        svdcnn_predict(&model, (const char *)text, size, workspace, model.workspace_size, &answer);
+    return status == SVDCNN_OK ? &answer : NULL;
+}
+
+EXPORT("encode") uint32_t encode(size_t size) {
+    return text && size <= text_room ? svdcnn_encode(&model, (const char *)text, size, (void *)ids) : 0;
+}
+
+EXPORT("ids") const void *encoded(void) {
+    return ids;
+}
