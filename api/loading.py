@@ -7,6 +7,7 @@ from pathlib import Path
 from svdcnn.base.errors import SvdcnnError, os_errors
 from svdcnn.base.terminal import note
 from svdcnn.runtime.classifier import Classifier, is_checkpoint, read_model
+from svdcnn.runtime.engines import ENGINES
 from svdcnn.runtime.manifest import check_threshold
 
 
@@ -29,7 +30,7 @@ def load_classifier(
             read_model(model)  # a missing file is the first thing to put right
             raise SvdcnnError(f"{model} holds its own labels: --labels is for a checkpoint")
         return Classifier.load(model, engine=engine, threads=threads, threshold=threshold)
-    format = "onnx" if engine and engine.lower() == "onnxruntime" else "tflite"
+    format = next((each.format for each in ENGINES if engine and each.name == engine.lower()), "tflite")
     content = export_in_memory(model, format, labels)
     classifier = Classifier(content, engine=engine, threads=threads, threshold=threshold)
     if model is None:
@@ -47,7 +48,7 @@ def is_exported(model: Path) -> bool:
 
 
 def export_in_memory(checkpoint: Path | None, format: str, labels: Sequence[str] | None = None) -> bytes:
-    """In float, so that the answers are the checkpoint's own."""
+    """In float where the format has it, so that the answers are the checkpoint's own."""
     if not find_spec("torch"):
         raise SvdcnnError(
             f"{checkpoint or 'the built-in model'} is a checkpoint, which needs PyTorch: "

@@ -15,7 +15,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from svdcnn.base import options
+from svdcnn.base import options, windows
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.sizes import storage_mb
@@ -24,9 +24,10 @@ from svdcnn.corpus import Corpus
 from svdcnn.loading import export_in_memory, is_exported, load_classifier
 from svdcnn.report.table import Table, print_facts, print_table
 from svdcnn.runtime.classifier import Prediction
+from svdcnn.runtime.engines import ENGINES
 from svdcnn.runtime.inspection import Inspection, inspect_model
 
-_MODEL_SUFFIXES = (".tflite", ".onnx", ".safetensors", ".pt", ".pth")
+_MODEL_SUFFIXES = (".tflite", ".onnx", ".svdcnn", ".safetensors", ".pt", ".pth")
 _SHOWN = 60  # characters of each text
 _BATCH = 256  # rows of a file that are held at once
 _MAX_LINE = 1_000_000  # characters; the rest of a longer line is far past any model's length
@@ -41,14 +42,14 @@ def predict(
     label: options.LabelColumn = None,
     encoding: options.Encoding = None,
     engine: Annotated[
-        str | None, Option(metavar="NAME", help="litert, tflite-runtime, tensorflow or onnxruntime.")
+        str | None, Option(metavar="NAME", help=f"{', '.join(each.name for each in ENGINES)}.")
     ] = None,
     threads: options.Threads = 1,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object a line.")] = False,
 ) -> None:
     """Classify the texts given, the rows of --data, or else each line of stdin.
 
-    MODEL is a .tflite or .onnx file, or a checkpoint. Leave it out for the built-in model of 60 intents.
+    MODEL is an exported file or a checkpoint. Leave it out for the built-in model of 60 intents.
     """
     model, texts = _model_and_texts(arguments or [], has_data=data is not None)
     if texts and data:
@@ -116,7 +117,7 @@ def _model_and_texts(arguments: list[str], *, has_data: bool) -> tuple[Path | No
         return None, []
     first, *rest = arguments
     if has_data or os.path.lexists(first) or _is_spelt_as_path(first):
-        return Path(first), rest
+        return Path(windows.file_name(first)), rest
     # A file's name may be one bare word too, so that is a text only where nothing else could be.
     if re.fullmatch(r"[\w-]+", first, re.ASCII) and (rest or _stdin_is_redirected()):
         raise SvdcnnError(
@@ -130,8 +131,8 @@ def _is_spelt_as_path(argument: str) -> bool:
     """True of `models/news` and `my news.tflte`, but not of `wake me at 6.30` or `play AC/DC`."""
     if len(argument.split()) == 1:
         return re.search(r"[/\\]|\.[A-Za-z]", argument) is not None
-    folder = argument.rpartition("/")[0]
-    if argument.startswith(("./", "../", "~/")) or os.path.lexists(folder):
+    slashed = argument.replace("\\", "/")
+    if slashed.startswith(("./", "../", "~/")) or os.path.lexists(slashed.rpartition("/")[0]):
         return True
     return bool(difflib.get_close_matches(Path(argument).suffix.lower(), _MODEL_SUFFIXES, cutoff=0.75))
 
@@ -150,7 +151,7 @@ def _stdin_lines(encoding: str) -> Iterator[str]:
     if sys.stdin is None:
         raise SvdcnnError("stdin is closed: give the texts as arguments, or with --data")
     if sys.stdin.isatty():
-        note("type one text a line, and Ctrl-D to finish")
+        note(f"type one text a line, and {windows.end_of_input_keys()} to finish")
     try:
         stream = io.TextIOWrapper(sys.stdin.buffer, encoding)
         while line := stream.readline(_MAX_LINE):
@@ -167,7 +168,7 @@ def _stdin_lines(encoding: str) -> Iterator[str]:
 def inspect(
     model: Annotated[
         Path | None,
-        Argument(metavar="[MODEL]", help="A .tflite or .onnx file, or a checkpoint. [default: the built-in]"),
+        Argument(metavar="[MODEL]", help="An exported file, or a checkpoint. [default: the built-in]"),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -191,7 +192,7 @@ def _facts(found: Inspection) -> dict[str, str]:
         "model": f"{manifest.name}, {manifest.precision}, {found.format}",
         "parameters": f"{manifest.parameters:,} (S = {storage_mb(manifest.parameters):.2f} MB)",
         "bytes": f"{found.bytes:,}",
-        "input": manifest.describe_input(),
+        "input": manifest.describe_input(core=found.format == "svdcnn"),
         "alphabet": f"{len(manifest.alphabet)} characters{', lower-cased' if manifest.lowercase else ''}",
         "answer": "multi-label: each label that reaches its threshold" if manifest.multi_label else "",
         "unsure": manifest.describe_unsure(),

@@ -26,7 +26,9 @@ def export(
         str | None,
         Option("--format", metavar="FORMAT", help=f"{', '.join(FORMATS)}. [default: by -o, else tflite]"),
     ] = None,
-    int8: Annotated[bool, Option("--int8", help="Quantize: a quarter of the size, and faster.")] = False,
+    int8: Annotated[
+        bool, Option("--int8", help="Quantize: a quarter of the size, and faster. Implied by c and web.")
+    ] = False,
     data: Annotated[
         Path | None, Option(metavar="FILE", help="Real texts, to calibrate and check on.")
     ] = None,
@@ -50,7 +52,7 @@ def export(
     encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
-    """Export a checkpoint as one file that holds its labels and tokenizer, and check it against PyTorch."""
+    """Export a checkpoint with its labels and tokenizer, and check it against PyTorch."""
     names = read_labels(labels) if labels else None
     if output:
         refuse_overwriting(output, [labels])
@@ -91,7 +93,7 @@ def _facts(done: "Export") -> dict[str, str]:
         "precision": done.scheme if manifest.precision == "float32" else f"int8, {done.scheme}",
         "bytes": f"{done.bytes:,}",
         "S = P·4/1024²": f"{done.storage_mb:.2f} MB for {manifest.parameters:,} parameters",
-        "input": manifest.describe_input(),
+        "input": manifest.describe_input(core=FORMATS[done.format].core),
         "unsure": manifest.describe_unsure(),
         "checked on": f"{check.engine}, against PyTorch, with {check.texts} {texts}",
         "largest error": f"{check.largest_error:.2g} in a logit",

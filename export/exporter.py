@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import refuse_overwriting, require_writable, staged
+from svdcnn.base.files import refuse_overwriting, require_writable
 from svdcnn.base.sizes import storage_mb
 from svdcnn.base.terminal import Progress, no_progress
 from svdcnn.corpus.reader import Data, as_corpus
 from svdcnn.export.check import Check, check, choose_texts
-from svdcnn.export.formats import FORMATS, choose_target, write_files
+from svdcnn.export.formats import FORMATS, choose_target, put_in_place
 from svdcnn.export.pipeline import convert
 from svdcnn.models.checkpoint import Source, as_checkpoint, path_of
 from svdcnn.models.predict import torch_threads
@@ -65,17 +65,16 @@ def export_model(
         loaded = replace(loaded, threshold=float(threshold), thresholds=())
     corpus = None if data is None else as_corpus(data, **loaded.reading)
     refuse_overwriting(path, [source, corpus.path if corpus else None])
-    folder = bool(FORMATS[format].folder_with)
-    require_writable(path, folder=folder)
+    target = FORMATS[format]
+    require_writable(path, folder=bool(target.folder_with))
 
     # One thread, since the order of a sum, and so the file's bytes, can depend on their number.
     with torch_threads(1):
         texts = choose_texts(loaded.model.config, corpus)
         done = convert(loaded, format, int8=int8, texts=texts.calibration, window=window, progress=progress)
         checked = check(loaded.model, done, texts, progress)
-    _require_agreement(checked, min_agreement, done.scheme, path)
-    with staged(path, folder=folder) as scratch:
-        write_files(done.files, scratch)
+    _require_agreement(checked, min_agreement, done.scheme, path, target.core)
+    put_in_place(done.files, path, target)
 
     manifest, notes = done.manifest, [*texts.notes, *done.notes]
     cut = sum(len(text) > manifest.max_chars for text in texts.check)
@@ -87,7 +86,7 @@ def export_model(
     )
 
 
-def _require_agreement(checked: Check, floor: float | None, scheme: str, path: Path) -> None:
+def _require_agreement(checked: Check, floor: float | None, scheme: str, path: Path, core: bool) -> None:
     if floor is None:
         floor = FLOOR_ON_MADE_UP if checked.made_up else FLOOR
     if checked.agreement < floor:
@@ -95,6 +94,6 @@ def _require_agreement(checked: Check, floor: float | None, scheme: str, path: P
         raise SvdcnnError(
             f"the export ({scheme}) agrees with PyTorch on {checked.agreement:.1%} of "
             f"{checked.texts} {texts}, below the floor of {floor:.1%}, "
-            f"so {path} was not written: give more real text with --data, leave out --int8, "
-            "or lower --min-agreement"
+            f"so {path} was not written: give more real text with --data, "
+            f"{'' if core else 'leave out --int8, '}or lower --min-agreement"
         )

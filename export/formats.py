@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
 from svdcnn.base.errors import SvdcnnError, os_errors
+from svdcnn.base.files import staged, write_atomically
 
 if TYPE_CHECKING:
     from svdcnn.export.graph import Graph
@@ -33,6 +34,7 @@ class Format:
     # Whether the engine gains from the tails in windows.py. In ONNX Runtime they break up the blocked layout.
     tails: bool = False
     paired: bool = False  # whether int8 weights must be kept from saturating; see quantize.py
+    core: bool = False  # whether the C core runs it, which is always in int8
 
     @property
     def writer(self) -> Writer:
@@ -44,6 +46,9 @@ FORMATS = {
     "tflite": Format("to_tflite", tails=True),
     "onnx": Format("to_onnx", paired=True),
     "saved-model": Format("to_saved_model", folder_with="saved_model.pb", int8=False),
+    "c": Format("to_c", folder_with="svdcnn.h", core=True),
+    "web": Format("to_web", folder_with="svdcnn.wasm", core=True),
+    "svdcnn": Format("to_core", core=True),
 }
 
 
@@ -51,6 +56,15 @@ def write_files(files: Files, output: Path) -> None:
     for name, content in files.items():
         (output / name).parent.mkdir(parents=True, exist_ok=True)
         (output / name).write_bytes(content)
+
+
+def put_in_place(files: Files, output: Path, format: Format) -> None:
+    if format.core and output.is_dir():  # people build there, and add files of their own
+        for name, content in files.items():
+            write_atomically(output / name, content)
+        return
+    with staged(output, folder=bool(format.folder_with)) as scratch:
+        write_files(files, scratch)
 
 
 def choose_target(stem: str, format: str | None, output: str | os.PathLike[str] | None) -> tuple[str, Path]:

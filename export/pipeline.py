@@ -7,7 +7,7 @@ import torch
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.terminal import Progress, no_progress, tracked
-from svdcnn.export import windows
+from svdcnn.export import to_core, windows
 from svdcnn.export.calibrate import Ranges, measure_ranges, stored_ranges
 from svdcnn.export.channels import drop_idle_channels, equalize, equalize_table, merge_shortcuts
 from svdcnn.export.formats import FORMATS, Files
@@ -20,10 +20,13 @@ from svdcnn.models.predict import encoder_for, full_length_logits
 from svdcnn.models.weights import without_gate
 from svdcnn.runtime.classifier import Classifier
 from svdcnn.runtime.encoder import Floats
+from svdcnn.runtime.engines import input_for
 from svdcnn.runtime.manifest import Manifest
+from svdcnn.runtime.samples import made_up_texts
 
 FEWEST_TO_CALIBRATE = 32
 FEWEST_TO_DROP = 256
+_MADE_UP = 256  # texts, where there is nothing else to calibrate on
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,8 @@ class Converted:
     def load(self) -> tuple[str, Callable[[str], Floats]]:
         """The engine's name, and a function that gives a text's logits on it."""
         engine, session = FORMATS[self.format].writer.load(self.files)
-        encoder = self.manifest.encoder()
-        return engine, lambda text: session(encoder.padded(text, self.manifest.window))
+        input_of = input_for(self.manifest, core=FORMATS[self.format].core)
+        return engine, lambda text: session(input_of(text))
 
 
 def convert(
@@ -69,9 +72,14 @@ def convert(
 ) -> Converted:
     """int8 is calibrated on `texts`, or else on the checkpoint's ranges, or else rounds only the weights."""
     if int8 and not FORMATS[format].int8:
-        able = " or ".join(name for name, each in FORMATS.items() if each.int8)
+        able = " or ".join(name for name, each in FORMATS.items() if each.int8 and not each.core)
         raise SvdcnnError(f"--format {format} is float only: use --format {able} with --int8")
     graph = lower(checkpoint.model)
+    if FORMATS[format].core:
+        to_core.require_runnable(graph, checkpoint.model.config.name)
+        if window is not None:
+            raise SvdcnnError("the C core fits its window to each text: leave out --window")
+        return finish(checkpoint, _core_scheme(checkpoint, graph, texts, progress), format)
     if not windows.is_local(graph):
         note = "GroupNorm's statistics span the padding, so this model is in float, at full length"
         return finish(checkpoint, Scheme(graph, notes=(note,)), format)
@@ -130,6 +138,21 @@ def choose_scheme(
     return Scheme(graph, "int8", ranges, description, notes)
 
 
+def _core_scheme(checkpoint: Checkpoint, graph: Graph, texts: Sequence[str], progress: Progress) -> Scheme:
+    """The core has no kernels for float activations, so it needs ranges even where there is no data."""
+    scheme = choose_scheme(checkpoint, graph, texts, progress)
+    if scheme.precision == "int8":
+        return scheme
+    config = checkpoint.model.config
+    lengths = (1 + index * min(config.length, 256) // _MADE_UP for index in range(_MADE_UP))
+    made_up = [*made_up_texts(lengths, config.alphabet, config.labels), *texts]
+    ranges = measure_ranges(
+        graph, map(encoder_for(checkpoint.model), tracked(made_up, "calibrating", progress))
+    )
+    description = f"calibrated on {_MADE_UP} made-up texts (--data gives a closer file)"
+    return Scheme(graph, "int8", ranges, description, scheme.notes)
+
+
 def _covers_all_classes(texts: Sequence[str], checkpoint: Checkpoint) -> bool:
     """A channel that is silent on a few texts, or on some of the classes, may be just what the rest need."""
     if len(texts) < FEWEST_TO_DROP:
@@ -159,7 +182,7 @@ def finish(
     max_chars = graph.length
     if window is not None:
         graph, max_chars = windows.with_static_window(graph, window)
-    elif windows.is_local(graph):
+    elif windows.is_local(graph) and not target.core:
         # Beside int8 weights the tails would stay float, and add 5% to the file.
         tails = tails and target.tails and scheme.precision != "int8-weights"
         graph = windows.with_windows(graph, tails=tails)
@@ -170,10 +193,13 @@ def finish(
         graph = quantize_weights(graph, paired=target.paired)
 
     manifest = _manifest(checkpoint, graph, scheme.precision, max_chars)
-    if isinstance(graph.pool, Average) and graph.pool.offsets is not None:
-        _, session = target.writer.load(target.writer.write(replace(graph, gate=None), manifest))
+    if isinstance(graph.pool, Average) and (target.core or graph.pool.offsets is not None):
         blank = full_length_logits(without_gate(checkpoint.model), [""])[0]
-        graph = windows.with_offsets(graph, blank, session)
+        if target.core:
+            graph = to_core.with_offsets(graph, manifest, blank)
+        else:
+            _, session = target.writer.load(target.writer.write(replace(graph, gate=None), manifest))
+            graph = windows.with_offsets(graph, blank, session)
     files = target.writer.write(graph, manifest)
     return Converted(format, files, manifest, graph, scheme.description, scheme.notes)
 

@@ -11,7 +11,7 @@ import numpy as np
 from svdcnn.base.errors import SvdcnnError, about, require_int
 from svdcnn.base.files import read_bytes
 from svdcnn.runtime.encoder import Floats
-from svdcnn.runtime.engines import choose_engine, format_of
+from svdcnn.runtime.engines import choose_engine, format_of, input_for
 from svdcnn.runtime.manifest import read_manifest
 from svdcnn.runtime.task import Prediction as Prediction
 
@@ -27,7 +27,7 @@ def is_checkpoint(opening: bytes) -> bool:
 def read_model(path: Path) -> bytes:
     if (path / "saved_model.pb").is_file():
         raise SvdcnnError(f"{path} is a SavedModel, for TensorFlow to load: use a .tflite or .onnx export")
-    content = read_bytes(path, ".tflite or .onnx model", MAX_BYTES)
+    content = read_bytes(path, ".tflite, .onnx or .svdcnn model", MAX_BYTES)
     if is_checkpoint(content):
         raise SvdcnnError(f"{path} looks like a checkpoint, not an exported model: run svdcnn-export on it")
     return content
@@ -44,8 +44,8 @@ class Classifier:
         self.labels = manifest.labels
         self.task = manifest.task(threshold)
         self._content, self._threads, self._threshold = content, threads, threshold
-        self._encoder = manifest.encoder()
         chosen = choose_engine(format_of(content), engine)
+        self._input = input_for(manifest, core=chosen.format == "svdcnn")
         self.engine = chosen.name
         # Each window's interpreter has its own threads, and its own copy of the weights outside the table.
         small = threads == 1 and manifest.parameters - manifest.table <= _SMALL_MODEL
@@ -66,7 +66,8 @@ class Classifier:
         threads: int = 1,
         threshold: float | None = None,
     ) -> "Classifier":
-        """`engine` is litert, tflite-runtime, tensorflow or onnxruntime; by default, the first installed.
+        """`engine` is by default the first installed of those for the file: litert, tflite-runtime or
+        tensorflow; onnxruntime; svdcnn-wasm or svdcnn-native.
 
         `threshold` replaces the file's.
         """
@@ -78,12 +79,12 @@ class Classifier:
         """In the order of `labels`."""
         if not isinstance(text, str):
             raise TypeError(f"expected one string, not {type(text).__name__}; predict_many takes several")
-        ids = self._encoder.padded(text, self.manifest.window)
+        given = self._input(text)
         try:
             session = self._idle.pop()  # atomic, as is append
         except IndexError:
             session = self._open()
-        logits = session(ids)
+        logits = session(given)
         self._idle.append(session)
         return logits
 

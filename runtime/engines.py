@@ -1,4 +1,7 @@
-"""The inference libraries, each behind the same call: ids [1, L] in, logits [classes] out."""
+"""The inference libraries, each behind the same call: ids [1, L] in, logits [classes] out.
+
+The C core has its own encoder, so it takes UTF-8 in place of ids.
+"""
 
 import importlib
 import importlib.util
@@ -7,13 +10,16 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import methodcaller
 from types import ModuleType
 from typing import Any
 
 from svdcnn.base.errors import SvdcnnError, first_line
+from svdcnn.runtime.core_file import MAGIC
 from svdcnn.runtime.encoder import Floats, Ids
+from svdcnn.runtime.manifest import Manifest
 
-Session = Callable[[Ids], Floats]
+Session = Callable[[Any], Floats]  # of what `input_for` makes
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,9 @@ class Engine:
     def open(self, content: bytes, threads: int = 1, windows: int = 0) -> Session:
         """A session for one caller at a time. It stays ready for this many `windows`, to save resizing."""
         library = self.library()
+        if self.format == "svdcnn":
+            session: Session = library.Core(content)
+            return session
         try:
             if self.format == "onnx":
                 return _OnnxSession(library, content, threads)
@@ -55,11 +64,20 @@ ENGINES = (
     Engine("tflite-runtime", "tflite", "tflite_runtime.interpreter", "tflite-runtime 'numpy<2'"),
     Engine("tensorflow", "tflite", "tensorflow", "tensorflow"),
     Engine("onnxruntime", "onnx", "onnxruntime", "onnxruntime"),
+    Engine("svdcnn-wasm", "svdcnn", "svdcnn.runtime.wasm", "wasmtime"),
+    Engine("svdcnn-native", "svdcnn", "svdcnn.runtime.native", "numpy"),
 )
 
 
 def format_of(content: bytes) -> str:
-    return "tflite" if content[4:8] == b"TFL3" else "onnx"
+    return "svdcnn" if content.startswith(MAGIC) else "tflite" if content[4:8] == b"TFL3" else "onnx"
+
+
+def input_for(manifest: Manifest, *, core: bool) -> Callable[[str], Ids | bytes]:
+    """What turns a text into a session's input."""
+    if core:
+        return methodcaller("encode", "utf-8", "surrogatepass")
+    return partial(manifest.encoder().padded, window=manifest.window)
 
 
 def choose_engine(format: str, name: str | None = None) -> Engine:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from svdcnn.base.errors import about
 from svdcnn.runtime.classifier import read_model
-from svdcnn.runtime.engines import format_of
+from svdcnn.runtime.core_file import describe
+from svdcnn.runtime.engines import choose_engine, format_of
 from svdcnn.runtime.manifest import Manifest, read_manifest
 
 Contents = tuple[list[str], dict[str, int]]  # the ops in order, and each constant's bytes by name
@@ -25,9 +26,8 @@ class Inspection:
 def inspect_model(path: str | os.PathLike[str]) -> Inspection:
     content = read_model(Path(path))
     with about(Path(path)):
-        manifest = read_manifest(content)
-    format = format_of(content)
-    ops, constants = _read_tflite(content) if format == "tflite" else _read_onnx(content)
+        manifest, format = read_manifest(content), format_of(content)
+        ops, constants = {"tflite": _read_tflite, "onnx": _read_onnx, "svdcnn": _read_core}[format](content)
     parts: Counter[str] = Counter()
     for name, size in constants.items():
         parts[_part(name)] += size
@@ -46,7 +46,13 @@ def _part(constant: str) -> str:
         return f"stage {int(rest[0]) + 1}"
     if first == "bag":
         return "n-gram table" if rest[0] in ("table", "codes") else "head" if rest[0] == "head" else "graph"
-    return first if first in ("embedding", "stem", "convs", "head", "window", "gate") else "graph"
+    named = ("embedding", "stem", "convs", "head", "window", "gate", "encoder", "labels")
+    return first if first in named else "graph"
+
+
+def _read_core(content: bytes) -> Contents:
+    choose_engine("svdcnn").open(content)  # which checks every offset
+    return describe(content)
 
 
 def _read_tflite(content: bytes) -> Contents:

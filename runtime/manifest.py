@@ -9,7 +9,7 @@ from math import ceil
 from svdcnn.base.errors import SvdcnnError, require_int
 from svdcnn.runtime.encoder import Encoder
 from svdcnn.runtime.folding import check_folding
-from svdcnn.runtime.task import MultiLabel, SingleLabel, Task
+from svdcnn.runtime.task import Task, task_for
 
 VERSION = 3  # the newest that this release reads
 MAX_LENGTH = 8192
@@ -73,11 +73,7 @@ class Manifest:
         else:
             check_threshold(threshold)
             each = ()
-        return (
-            MultiLabel(self.labels, threshold, each)
-            if self.multi_label
-            else SingleLabel(self.labels, threshold)
-        )
+        return task_for(self.labels, self.multi_label, threshold, each)
 
     def window(self, characters: int) -> int:
         """The shortest input that gives a text of this many ids its full-length logits."""
@@ -87,7 +83,9 @@ class Manifest:
         window = ceil(needed / self.step) * self.step
         return window if window < self.length else self.length
 
-    def describe_input(self) -> str:
+    def describe_input(self, *, core: bool = False) -> str:
+        if core:
+            return f"UTF-8; texts are cut at {self.max_chars} characters"
         window = f"resized to the text + {self.margin}, in steps of {self.step}" if self.step else "static"
         return f"int32 [1, {self.length}], {window}; texts are cut at {self.max_chars} characters"
 
@@ -145,10 +143,13 @@ def _is_unicode(text: str) -> bool:
     return not any("\ud800" <= character <= "\udfff" for character in text)
 
 
+def checksum_offset(content: bytes) -> int:
+    return content.find(_CHECKSUM_KEY, content.rfind(_OPENING)) + len(_CHECKSUM_KEY)
+
+
 def _checksum(content: bytes) -> tuple[int, bytes]:
     """Where the checksum's digits start, and the CRC-32 of every other byte in the file."""
-    start = content.find(_CHECKSUM_KEY, content.rfind(_OPENING)) + len(_CHECKSUM_KEY)
-    view = memoryview(content)
+    start, view = checksum_offset(content), memoryview(content)
     return start, b"%08x" % zlib.crc32(view[start + _CHECKSUM_DIGITS :], zlib.crc32(view[:start]))
 
 

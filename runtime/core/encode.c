@@ -2,14 +2,15 @@
 #include "internal.h"
 
 enum { REPLACEMENT = 0xFFFD, CAPITAL_SIGMA = 0x3A3, FIRST_SYLLABLE = 0xAC00, SYLLABLES = 11172 };
-enum { CASED = 4, CASE_IGNORABLE = 6 };    /* in the map of cases */
+enum { CASED = 4, CASE_IGNORABLE = 6 };     /* in the map of cases */
 enum { SKIPS = 1, REPEATS = 2, RISES = 4 }; /* the flags of a map's entry */
 
 typedef struct {
     const uint8_t *next, *end;
 } Bytes;
 
-/* As browsers do, it reads the longest start of a valid sequence as one U+FFFD. Surrogates are let through. */
+/* As browsers do, it reads the longest start of a valid sequence as one U+FFFD. Surrogates are let through.
+ */
 static uint32_t next_point(Bytes *text) {
     const uint32_t first = *text->next++;
     if (first < 0x80) return first;
@@ -72,7 +73,8 @@ typedef struct {
 
 static void add_letter(Output *out, uint32_t id) {
     const Encoder *encoder = &out->file->encoder;
-    if (encoder->folded && (id == encoder->space || id == UNKNOWN_ID) && id == out->ids[out->count - 1]) return;
+    if (encoder->folded && (id == encoder->space || id == UNKNOWN_ID) && id == out->ids[out->count - 1])
+        return;
     out->marks = 0;
     if (out->count < encoder->max_chars) {
         out->ids[out->count++] = id;

@@ -32,7 +32,8 @@ static void *read_file(const char *path, size_t *size) {
     return bytes;
 }
 
-/* It keeps the first MAX_LINE bytes, which is far more than any model reads. Returns 0 after the last line. */
+/* It keeps the first MAX_LINE bytes, which is far more than any model reads. Returns 0 after the last line.
+ */
 static int read_line(char *line, size_t *size) {
     int byte = getchar();
     if (byte == EOF) return 0;

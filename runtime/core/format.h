@@ -38,9 +38,9 @@ typedef struct {
 } Head;
 
 typedef struct {
-    uint32_t rows, width; /* with no rows there is no table */
-    uint32_t values_at;   /* int8[rows][width], and LANES more bytes */
-    uint32_t codes_at;    /* uint32[vocabulary] */
+    uint32_t rows, width;                              /* with no rows there is no table */
+    uint32_t values_at;                                /* int8[rows][width], and LANES more bytes */
+    uint32_t codes_at;                                 /* uint32[vocabulary] */
     uint8_t runs[LONGEST_RUN], word_runs[LONGEST_RUN]; /* how many there are of each length, from 1 */
     Head head;
 } Table;

@@ -17,7 +17,8 @@
 #endif
 
 /* In assembly, since Clang before 16 has the intrinsic only where the whole file is built for it. */
-#define ADD_FOURS(sums, w, x, group) __asm__("sdot %0.4s, %1.16b, %2.4b[" #group "]" : "+w"(sums) : "w"(w), "w"(x))
+#define ADD_FOURS(sums, w, x, group)                                                                         \
+    __asm__("sdot %0.4s, %1.16b, %2.4b[" #group "]" : "+w"(sums) : "w"(w), "w"(x))
 
 TILE int8x16_t load_signed(const uint8_t *frame) {
     return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(frame), vdupq_n_u8(128)));
@@ -27,7 +28,8 @@ TILE void store_frame(uint8_t *target, const int32x4_t *sums, const Filter *filt
     int16x4_t levels[4];
     UNROLLED
     for (size_t q = 0; q < 4; q++)
-        levels[q] = vqmovn_s32(vcvtnq_s32_f32(vmulq_f32(vcvtq_f32_s32(sums[q]), vld1q_f32(filter->scale + 4 * q))));
+        levels[q] =
+            vqmovn_s32(vcvtnq_s32_f32(vmulq_f32(vcvtq_f32_s32(sums[q]), vld1q_f32(filter->scale + 4 * q))));
     const int16x8_t offset = vdupq_n_s16((int16_t)zero);
     vst1q_u8(target, vcombine_u8(vqmovun_s16(vqaddq_s16(vcombine_s16(levels[0], levels[1]), offset)),
                                  vqmovun_s16(vqaddq_s16(vcombine_s16(levels[2], levels[3]), offset))));
@@ -95,7 +97,8 @@ DOT static void product_dot(const Pass *pass) {
 }
 
 /* Two frames of one plane. Two products fit 16 bits, as no weight is -128. Each channel has two sums. */
-TILE void tile(const Pass *pass, const Filter *filter, const int32x4_t *start, size_t offset, uint8_t *target) {
+TILE void tile(const Pass *pass, const Filter *filter, const int32x4_t *start, size_t offset,
+               uint8_t *target) {
     const int8_t *w = filter->weights;
     int32x4_t halves[2][8];
     UNROLLED
@@ -119,7 +122,8 @@ TILE void tile(const Pass *pass, const Filter *filter, const int32x4_t *start, s
                     UNROLLED
                     for (size_t frame = 0; frame < 2; frame++) {
                         const int16x8_t two = vmull_s8(a, vget_low_s8(first[frame]));
-                        halves[frame][i] = vpadalq_s16(halves[frame][i], vmlal_s8(two, b, vget_low_s8(second[frame])));
+                        halves[frame][i] =
+                            vpadalq_s16(halves[frame][i], vmlal_s8(two, b, vget_low_s8(second[frame])));
                     }
                 }
             }
@@ -131,7 +135,8 @@ TILE void tile(const Pass *pass, const Filter *filter, const int32x4_t *start, s
         UNROLLED
         for (size_t q = 0; q < 4; q++) {
             const int32x4_t whole = vpaddq_s32(halves[frame][2 * q], halves[frame][2 * q + 1]);
-            sums[q] = vreinterpretq_s32_u32(vaddq_u32(vreinterpretq_u32_s32(start[q]), vreinterpretq_u32_s32(whole)));
+            sums[q] = vreinterpretq_s32_u32(
+                vaddq_u32(vreinterpretq_u32_s32(start[q]), vreinterpretq_u32_s32(whole)));
         }
         store_frame(target + frame * LANES, sums, filter, pass->zero);
     }
@@ -163,10 +168,12 @@ static void mix(const Pass *given) {
             int32x4_t sums[4];
             UNROLLED
             for (size_t half = 0; half < 2; half++) {
-                int32x4_t low = vld1q_s32(filter->bias + 8 * half), high = vld1q_s32(filter->bias + 8 * half + 4);
+                int32x4_t low = vld1q_s32(filter->bias + 8 * half),
+                          high = vld1q_s32(filter->bias + 8 * half + 4);
                 UNROLLED
                 for (size_t tap = 0; tap < 3; tap++) {
-                    const int16x8_t x = vreinterpretq_s16_u16(vmovl_u8(vld1_u8(pass.sources[tap] + i + 8 * half)));
+                    const int16x8_t x =
+                        vreinterpretq_s16_u16(vmovl_u8(vld1_u8(pass.sources[tap] + i + 8 * half)));
                     low = vmlal_s16(low, vget_low_s16(x), vget_low_s16(w[tap][half]));
                     high = vmlal_high_s16(high, x, w[tap][half]);
                 }

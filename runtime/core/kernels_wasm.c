@@ -46,13 +46,13 @@ TILE void tile(const Pass *pass, const Filter *filter, size_t offset, uint8_t *t
     for (int source = 0; source < 3; source++) {
         const uint8_t *x = pass->sources[source] + offset;
         for (uint32_t left = pass->source_planes[source]; left; left--, x += pass->stride) {
-            _Pragma("nounroll")
-            for (size_t group = 0; group < 4; group++, w += 64) {
+            _Pragma("nounroll") for (size_t group = 0; group < 4; group++, w += 64) {
                 Pairs pairs[2];
                 UNROLLED
                 for (size_t frame = 0; frame < 2; frame++) {
                     const v128_t four = wasm_v128_load32_splat(x + frame * LANES + 4 * group);
-                    pairs[frame] = (Pairs){wasm_v128_and(four, wasm_i16x8_splat(255)), wasm_u16x8_shr(four, 8)};
+                    pairs[frame] =
+                        (Pairs){wasm_v128_and(four, wasm_i16x8_splat(255)), wasm_u16x8_shr(four, 8)};
                 }
                 UNROLLED
                 for (size_t q = 0; q < 4; q++) {
@@ -90,11 +90,13 @@ static void mix(const Pass *given) {
                 const v128_t a = wasm_u16x8_load8x8(pass.sources[0] + i + 8 * half),
                              b = wasm_u16x8_load8x8(pass.sources[1] + i + 8 * half),
                              c = wasm_u16x8_load8x8(pass.sources[2] + i + 8 * half);
-                const Pairs low = {wasm_i16x8_shuffle(a, c, 0, 8, 1, 9, 2, 10, 3, 11), wasm_u32x4_extend_low_u16x8(b)};
+                const Pairs low = {wasm_i16x8_shuffle(a, c, 0, 8, 1, 9, 2, 10, 3, 11),
+                                   wasm_u32x4_extend_low_u16x8(b)};
                 const Pairs high = {wasm_i16x8_shuffle(a, c, 4, 12, 5, 13, 6, 14, 7, 15),
                                     wasm_u32x4_extend_high_u16x8(b)};
                 sums[2 * half] = add_pairs(wasm_v128_load(filter->bias + 8 * half), low, w[2 * half]);
-                sums[2 * half + 1] = add_pairs(wasm_v128_load(filter->bias + 8 * half + 4), high, w[2 * half + 1]);
+                sums[2 * half + 1] =
+                    add_pairs(wasm_v128_load(filter->bias + 8 * half + 4), high, w[2 * half + 1]);
             }
             store_frame(pass.target + i, sums, filter, pass.zero);
         }
@@ -105,7 +107,8 @@ static int32_t dot(const int16_t *features, const int8_t *weights, uint32_t coun
     v128_t sums = wasm_i32x4_splat(0);
     for (size_t i = 0; i < count; i += LANES) {
         const Pairs x = {wasm_v128_load(features + i), wasm_v128_load(features + i + 8)};
-        sums = add_pairs(sums, x, (Pairs){wasm_i16x8_load8x8(weights + i), wasm_i16x8_load8x8(weights + i + 8)});
+        sums =
+            add_pairs(sums, x, (Pairs){wasm_i16x8_load8x8(weights + i), wasm_i16x8_load8x8(weights + i + 8)});
     }
     sums = wasm_i32x4_add(sums, wasm_i32x4_shuffle(sums, sums, 2, 3, 0, 1));
     return wasm_i32x4_extract_lane(sums, 0) + wasm_i32x4_extract_lane(sums, 1);

@@ -18,8 +18,8 @@ AVX2 TILE Pairs signed_pairs(__m256i bytes) {
 }
 
 AVX2 TILE __m256i add_pairs(__m256i sums, Pairs x, Pairs w) {
-    return _mm256_add_epi32(sums,
-                            _mm256_add_epi32(_mm256_madd_epi16(x.even, w.even), _mm256_madd_epi16(x.odd, w.odd)));
+    return _mm256_add_epi32(
+        sums, _mm256_add_epi32(_mm256_madd_epi16(x.even, w.even), _mm256_madd_epi16(x.odd, w.odd)));
 }
 
 AVX2 TILE __m256i load_256(const void *bytes) {
@@ -54,7 +54,8 @@ AVX2 TILE void tile_256(const Pass *pass, const Filter *filter, size_t offset, u
                 const Pairs low = signed_pairs(load_256(w)), high = signed_pairs(load_256(w + 32));
                 UNROLLED
                 for (size_t frame = 0; frame < 4; frame++) {
-                    const __m256i four = _mm256_broadcastd_epi32(_mm_loadu_si32(x + frame * LANES + 4 * group));
+                    const __m256i four =
+                        _mm256_broadcastd_epi32(_mm_loadu_si32(x + frame * LANES + 4 * group));
                     const Pairs pairs = {_mm256_and_si256(four, _mm256_set1_epi16(255)),
                                          _mm256_srli_epi16(four, 8)};
                     sums[2 * frame] = add_pairs(sums[2 * frame], pairs, low);
@@ -66,7 +67,8 @@ AVX2 TILE void tile_256(const Pass *pass, const Filter *filter, size_t offset, u
     UNROLLED
     for (size_t i = 0; i < 8; i++)
         sums[i] = scale_256(sums[i], load_256(filter->scale + i % 2 * 8));
-    const __m256i zero = _mm256_set1_epi16((short)pass->zero), order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    const __m256i zero = _mm256_set1_epi16((short)pass->zero),
+                  order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
     _mm256_storeu_si256((void *)target, _mm256_permutevar8x32_epi32(pack_256(sums, zero), order));
     _mm256_storeu_si256((void *)(target + 32), _mm256_permutevar8x32_epi32(pack_256(sums + 4, zero), order));
 }
@@ -97,9 +99,11 @@ AVX2 static void mix_256(const Pass *given) {
             UNROLLED
             for (size_t q = 0; q < 4; q++) {
                 const __m256i ac = outer[q / 2], wide = inner[q / 2];
-                const Pairs x = q % 2 ? (Pairs){_mm256_unpackhi_epi8(ac, none), _mm256_unpackhi_epi8(wide, none)}
-                                      : (Pairs){_mm256_unpacklo_epi8(ac, none), _mm256_unpacklo_epi8(wide, none)};
-                levels[q] = scale_256(add_pairs(twice(filter->bias + 4 * q), x, w[q]), twice(filter->scale + 4 * q));
+                const Pairs x =
+                    q % 2 ? (Pairs){_mm256_unpackhi_epi8(ac, none), _mm256_unpackhi_epi8(wide, none)}
+                          : (Pairs){_mm256_unpacklo_epi8(ac, none), _mm256_unpacklo_epi8(wide, none)};
+                levels[q] =
+                    scale_256(add_pairs(twice(filter->bias + 4 * q), x, w[q]), twice(filter->scale + 4 * q));
             }
             _mm256_storeu_si256((void *)(pass.target + i), pack_256(levels, zero));
         }
@@ -156,10 +160,12 @@ AVX512 TILE void tile_512(const Pass *pass, size_t first, size_t offset, size_t 
                     weights[plane] = _mm512_loadu_si512(w + plane * pass->filter_size + 64 * group);
                 UNROLLED
                 for (size_t frame = 0; frame < frames; frame++) {
-                    const __m512i four = _mm512_broadcastd_epi32(_mm_loadu_si32(x + frame * LANES + 4 * group));
+                    const __m512i four =
+                        _mm512_broadcastd_epi32(_mm_loadu_si32(x + frame * LANES + 4 * group));
                     UNROLLED
                     for (size_t plane = 0; plane < planes; plane++)
-                        sums[plane * frames + frame] = add_fours(sums[plane * frames + frame], four, weights[plane]);
+                        sums[plane * frames + frame] =
+                            add_fours(sums[plane * frames + frame], four, weights[plane]);
                 }
             }
         }
@@ -208,7 +214,8 @@ AVX512 static void mix_512(const Pass *given) {
         }
         const size_t start = plane * pass.stride;
         for (size_t i = start; i < start + (size_t)pass.frames * LANES; i += 64) {
-            const __m512i a = _mm512_loadu_si512(pass.sources[0] + i), b = _mm512_loadu_si512(pass.sources[1] + i),
+            const __m512i a = _mm512_loadu_si512(pass.sources[0] + i),
+                          b = _mm512_loadu_si512(pass.sources[1] + i),
                           c = _mm512_loadu_si512(pass.sources[2] + i);
             const __m512i ab[2] = {_mm512_unpacklo_epi8(a, b), _mm512_unpackhi_epi8(a, b)};
             const __m512i cc[2] = {_mm512_unpacklo_epi8(c, c), _mm512_unpackhi_epi8(c, c)};

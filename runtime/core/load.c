@@ -152,7 +152,8 @@ static bool valid_trunk(const File *file, Slot *slots) {
         !within(trunk->length, file->encoder.max_chars, MAX_LENGTH) ||
         !within(trunk->margin, 1, MAX_LENGTH + 1) || !within(trunk->bins, 1, MAX_LENGTH) ||
         !within(trunk->embedding_planes, 1, MAX_PLANES) || trunk->zero > 255 ||
-        !holds(file, trunk->embedding_at, (uint64_t)file->encoder.vocabulary * trunk->embedding_planes * LANES))
+        !holds(file, trunk->embedding_at,
+               (uint64_t)file->encoder.vocabulary * trunk->embedding_planes * LANES))
         return false;
     fill(&slots[0], trunk->embedding_planes + planes_for(file->table.width), 0, trunk->length);
     const Layer *layers = at(file, trunk->layers_at);
@@ -252,10 +253,12 @@ const char *svdcnn_label(const svdcnn_model *model, uint32_t label) {
 const char *svdcnn_message(svdcnn_status status) {
     switch (status) {
     case SVDCNN_OK: return "no error";
-    case SVDCNN_NOT_A_MODEL: return "this is not a .svdcnn model: write one with svdcnn-export -o model.svdcnn";
+    case SVDCNN_NOT_A_MODEL:
+        return "this is not a .svdcnn model: write one with svdcnn-export -o model.svdcnn";
     case SVDCNN_TOO_NEW: return "the model's format is newer than this engine reads: upgrade the engine";
     case SVDCNN_CUT_SHORT: return "the model is cut short: copy or export it again";
-    case SVDCNN_DAMAGED: return "the model was damaged or changed after it was exported: copy or export it again";
+    case SVDCNN_DAMAGED:
+        return "the model was damaged or changed after it was exported: copy or export it again";
     case SVDCNN_MISALIGNED: return "the model's bytes must start at a multiple of 4";
     case SVDCNN_SMALL_WORKSPACE: return "there is too little memory for the model's workspace";
     case SVDCNN_BAD_ARGUMENT: return "an argument is missing or out of range, or no model is loaded";

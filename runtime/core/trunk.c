@@ -88,7 +88,8 @@ static void pool(const Tensor *source, Tensor *target, bool in_window) {
     target->frames = least((source->frames + 3) / 2, target->most);
     pad(source, 2 * target->frames, in_window);
     for (uint32_t plane = 0; plane < target->planes; plane++)
-        pool_plane((uint8_t *)(plane_of(source, plane) - 1), (uint8_t *)plane_of(target, plane), target->frames);
+        pool_plane((uint8_t *)(plane_of(source, plane) - 1), (uint8_t *)plane_of(target, plane),
+                   target->frames);
 }
 
 static void filter(const Run *run, const Layer *layer, Tensor *slots, bool in_window) {
