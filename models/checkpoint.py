@@ -18,6 +18,7 @@ from svdcnn.models.config import Config, config_from, stored_config
 from svdcnn.models.network import Network
 from svdcnn.models.snapshot import MAX_BYTES, load_snapshot
 from svdcnn.models.weights import match_weights, require_finite, restore
+from svdcnn.runtime.core_file import MAGIC
 from svdcnn.runtime.manifest import check_columns, check_threshold, check_thresholds
 
 VERSION = 3  # the newest that this release reads
@@ -82,7 +83,7 @@ class Checkpoint:
         with about(path):
             with path.open("rb") as file:
                 opening = file.read(9)
-            if opening[4:8] == b"TFL3" or path.suffix.lower() == ".onnx":
+            if opening[4:8] == b"TFL3" or opening.startswith(MAGIC) or path.suffix.lower() == ".onnx":
                 raise SvdcnnError("it is an exported model, and a checkpoint is needed here")
             checkpoint = _load_safetensors(path) if opening[8:] == b"{" else cls(load_snapshot(path))
             checkpoint.model.config = _named(checkpoint.model.config, labels)
@@ -144,7 +145,8 @@ def read_groups(path: Path) -> tuple[dict[str, dict[str, Tensor]], dict[str, str
         with safetensors.safe_open(path, "pt") as file:
             for key in file.keys():  # noqa: SIM118 (not a dict)
                 group, _, name = key.partition("/")
-                groups[group][name] = file.get_tensor(key)
+                # A copy, since Windows cannot replace a file while a view of it is mapped.
+                groups[group][name] = file.get_tensor(key).clone()
             return groups, file.metadata() or {}
     except safetensors.SafetensorError as error:
         raise SvdcnnError("it is cut short or damaged, or is not a checkpoint") from error

@@ -106,7 +106,7 @@ def assert_exact(found, expected):
 def run(command, *arguments, scripts=Path(sys.executable).parent, **options):
     """An installed command in a process of its own, as a user runs it."""
     arguments = [scripts / command, *map(str, arguments)]
-    return subprocess.run(arguments, capture_output=True, text=True, timeout=280, **options)
+    return subprocess.run(arguments, capture_output=True, timeout=280, **{"encoding": "utf-8"} | options)
 
 
 def assert_one_line(done, *words, status=None):

@@ -134,7 +134,8 @@ def test_wrong_labels_are_the_first_suspects_by_their_rows(call, write_rows):
     assert sorted(each["row"] for each in found[:8]) == flipped and len(found) < 12
     assert all(set(KEYWORDS[each["likelier"]]) & set(each["text"].split()) for each in found[:8])
     assert (
-        found[0]["text"] in Path("r.html").read_text() and found[0]["text"] in call(main, *arguments).stdout
+        found[0]["text"] in Path("r.html").read_text("utf-8")
+        and found[0]["text"] in call(main, *arguments).stdout
     )
 
 
