@@ -97,32 +97,29 @@ def test_our_runtime_resizes_on_it(engine, int8, tmp_path):
         }
 
 
-@pytest.mark.parametrize(
-    ("name", "fields", "arguments"),
-    [
-        *((*NETWORKS[key], []) for key in NETWORKS),
-        ("vdcnn-9", {}, ["--window", 128]),
-        ("svdcnn-9", {"norm": "group"}, []),
-    ],
-)
-def test_saved_model(name, fields, arguments, tmp_path):
-    small_checkpoint(name, **fields).save(tmp_path / "m")
-    done = run(
-        "svdcnn-export",
-        "m",
-        "--format",
-        "saved-model",
-        "--json",
-        *arguments,
-        scripts=scripts("tensorflow"),
-        cwd=tmp_path,
-    )
+# In one process, since TensorFlow is slow to import.
+SAVED_MODELS = """
+import json, sys
+from svdcnn import export_model
+for name, window in json.loads(sys.argv[1]):
+    done = export_model(name, format="saved-model", window=window)
+    print(json.dumps([str(done.path), done.check.engine, done.check.agreement, done.check.largest_error]))
+"""
+
+
+def test_every_network_as_a_saved_model(tmp_path):
+    cases = {key: (*NETWORKS[key], None) for key in NETWORKS}
+    cases |= {"k-max-static": ("vdcnn-9", {}, 128), "group": ("svdcnn-9", {"norm": "group"}, None)}
+    for key, (name, fields, _) in cases.items():
+        small_checkpoint(name, **fields).save(tmp_path / key)
+    jobs = json.dumps([(key, window) for key, (*_, window) in cases.items()])
+    done = run("python", "-c", SAVED_MODELS, jobs, scripts=scripts("tensorflow"), cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    found = json.loads(done.stdout)
-    assert found["check"]["engine"] == "tensorflow" and found["check"]["agreement"] > 0.98
-    if found["manifest"]["name"] != "vdcnn-9" or fields:  # a close call in k-max can move a logit far
-        assert found["check"]["largest_error"] < 1e-4
-    assert (tmp_path / found["path"] / "assets.extra" / "svdcnn.json").is_file()
+    for key, line in zip(cases, done.stdout.splitlines(), strict=True):
+        path, engine, agreement, error = json.loads(line)
+        assert engine == "tensorflow" and agreement > 0.98, key
+        assert "k-max" in key or error < 1e-4, key  # a close call in k-max can move a logit far
+        assert (tmp_path / path / "assets.extra" / "svdcnn.json").is_file()
 
 
 def test_a_saved_model_repeats_its_bytes(tmp_path):
