@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from svdcnn.base.errors import SvdcnnError, require_int
 from svdcnn.base.terminal import Progress, no_progress
 from svdcnn.benchmarks.contenders import Subject, exported_subject
+from svdcnn.benchmarks.litert_gpu import LiteRtGpu, require_static
 from svdcnn.benchmarks.machine import this_machine
 from svdcnn.benchmarks.measure import measure
 from svdcnn.benchmarks.on_phone import measure_on_phone
@@ -26,11 +27,14 @@ if TYPE_CHECKING:
     from svdcnn.benchmarks.pytorch import Cuda
 
 PAPER_MODELS = ("svdcnn-9", "svdcnn-17", "svdcnn-29", "vdcnn-9", "vdcnn-17", "vdcnn-29", "char-cnn")
-DEVICES = ("cpu", "cuda", "android")
+DEVICES = ("cpu", "cuda", "gpu", "android")
 RUNS, MAX_RUNS = 1000, 1_000_000
 MAX_MODELS = 64
 _SECONDS = 100  # of timing, where the runs were not given
 _CALIBRATION = 512
+_NO_RATIO = (
+    "the GPU is a software adapter, which runs on the CPU: its times are not a GPU's, and get no ratio"
+)
 
 
 def run_benchmark(
@@ -57,12 +61,17 @@ def run_benchmark(
     require_int("--runs", RUNS if runs is None else runs, 1, MAX_RUNS)
     require_int("--threads", threads, 1, 256)
     require_int("the number of models", len(sources), 1, MAX_MODELS)
-    choose_engine("tflite", engine)
+    if choose_engine("tflite", engine).name != "litert" and engine and device == "gpu":
+        raise SvdcnnError(f"--device gpu runs LiteRT on both processors, so it cannot use --engine {engine}")
     kinds = [kind_of(source) for source in sources]
-    gpu, phone = _find_gpu() if device == "cuda" else None, None
-    if gpu and "exported" in kinds:
+    cuda, phone = _find_cuda() if device == "cuda" else None, None
+    if cuda and "exported" in kinds:
         exported = sources[kinds.index("exported")]
         raise SvdcnnError(f"--device cuda runs PyTorch, so it needs checkpoints, and {exported} is not one")
+    if device == "gpu":
+        for source, kind in zip(sources, kinds, strict=True):
+            if kind == "exported":
+                require_static(Path(source))
     if device == "android":
         from svdcnn.benchmarks.android import find_phone
 
@@ -81,6 +90,13 @@ def run_benchmark(
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="svdcnn-bench-")))
+        gpu = stack.enter_context(closing(LiteRtGpu())) if device == "gpu" else None
+        if gpu and gpu.software:
+            notes.append(_NO_RATIO)
+        if cuda:
+            from svdcnn.benchmarks.pytorch import without_tf32
+
+            stack.enter_context(without_tf32())
 
         def prepare(number: int, source: str) -> Subject:
             if kinds[number] == "exported":
@@ -91,9 +107,9 @@ def run_benchmark(
             from svdcnn.models.predict import torch_threads
 
             stack.enter_context(torch_threads(threads))
-            formats = ("tflite",) if phone else ("tflite", "onnx")
+            formats = ("tflite",) if phone or gpu else ("tflite", "onnx")
             calibration = [*dict.fromkeys(texts)][:_CALIBRATION]
-            setup = Setup(folder / str(number), formats, calibration, engine, threads, gpu)
+            setup = Setup(folder / str(number), formats, calibration, engine, threads, cuda, static=bool(gpu))
             if kinds[number] == "name":
                 return network_subject(untrained(source.lower()), None, setup)
             return network_subject(Checkpoint.load(source, labels=labels), Path(source), setup)
@@ -107,6 +123,8 @@ def run_benchmark(
                 failures.append(str(error))
         if not subjects:
             raise SvdcnnError(failures[0])
+        if gpu:
+            subjects = [gpu.beside_the_cpu(subject, threads) for subject in subjects]
 
         workload = Workload(texts, rows, corpus.path) if corpus else Workload.made_up(subjects)
         wanted = runs or RUNS
@@ -114,7 +132,8 @@ def run_benchmark(
             machine, measured, more = measure_on_phone(phone, subjects, workload, wanted, threads, progress)
             notes += more
         else:
-            machine, seconds = this_machine(gpu.name if gpu else None), None if runs else _SECONDS
+            adapter = gpu or cuda
+            machine, seconds = this_machine(adapter.name if adapter else None), None if runs else _SECONDS
             measured = measure(
                 subjects, workload, runs=wanted, threads=threads, seconds=seconds, progress=progress
             )
@@ -134,7 +153,7 @@ def run_benchmark(
     )
 
 
-def _find_gpu() -> "Cuda":
+def _find_cuda() -> "Cuda":
     from svdcnn.benchmarks import pytorch
 
     return pytorch.Cuda()

@@ -21,11 +21,14 @@ def bench(
         list[str] | None,
         Argument(
             metavar="MODEL_OR_CHECKPOINT...",
-            help="Files, or names such as vdcnn-9. Leave out for the paper's seven networks.",
+            help="Files, or names such as vdcnn-9. Leave out for the paper's seven networks. "
+            "A saved .json result is shown, and nothing is run.",
             show_default=False,
         ),
     ] = None,
-    device: Annotated[str, Option("--device", metavar="DEVICE", help="cpu, cuda or android.")] = "cpu",
+    device: Annotated[
+        str, Option("--device", metavar="DEVICE", help="cpu, gpu (LiteRT), cuda (PyTorch) or android.")
+    ] = "cpu",
     data: Annotated[
         Path | None, Option(metavar="FILE", help="Texts to time on, and labels to score by.")
     ] = None,
@@ -59,6 +62,9 @@ def bench(
     from svdcnn.benchmarks.sources import shared_reading
 
     earlier = load_result(compare) if compare else None
+    saved = [each for each in models or () if each.lower().endswith(".json")]
+    if saved and (saved != models or saved[1:] or data or runs):
+        raise SvdcnnError(f"{saved[0]} is a saved result: give it alone, or with --compare and --report")
     corpus = None
     if data:
         reading, _ = shared_reading(models or ())
@@ -75,18 +81,21 @@ def bench(
         require_writable(path)
         if path.suffix.lower() == ".html":
             require_page_libraries()
-    with progress_bar() as progress:
-        result = run_benchmark(
-            models or (),
-            device=device,
-            data=corpus,
-            labels=read_labels(labels) if labels else None,
-            runs=runs,
-            threads=threads,
-            engine=engine,
-            serial=serial,
-            progress=progress,
-        )
+    if saved:
+        result = load_result(saved[0])
+    else:
+        with progress_bar() as progress:
+            result = run_benchmark(
+                models or (),
+                device=device,
+                data=corpus,
+                labels=read_labels(labels) if labels else None,
+                runs=runs,
+                threads=threads,
+                engine=engine,
+                serial=serial,
+                progress=progress,
+            )
 
     if as_json:
         print(dump_result(result).rstrip())

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from svdcnn.base.errors import about
+import numpy as np
+
+from svdcnn.base.errors import SvdcnnError, about
 from svdcnn.base.sizes import storage_mb
 from svdcnn.benchmarks.result import Case, Model
 from svdcnn.runtime.classifier import Classifier, Prediction, read_model
+from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.engines import choose_engine, format_of
 from svdcnn.runtime.manifest import read_manifest
 
@@ -34,6 +37,13 @@ class Subject:
     length: int
     contenders: list[Contender] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+
+def require_same_logits(found: Floats, on_cpu: Floats, share: float) -> None:
+    """[texts, classes], to within a `share` of the largest. The median forgives a close call in k-max."""
+    error = float(np.median(np.abs(found - on_cpu).max(1)))
+    if not error <= 1e-4 + share * np.abs(on_cpu).max():
+        raise SvdcnnError(f"its logits are {error:.2g} away from the CPU's")
 
 
 def file_contender(path: Path, engine: str | None, threads: int) -> Contender:

@@ -9,7 +9,7 @@ from svdcnn.base.terminal import Progress, tracked
 from svdcnn.benchmarks.contenders import Contender, Predict, Subject
 from svdcnn.benchmarks.footprint import footprint
 from svdcnn.benchmarks.layer_times import layer_times
-from svdcnn.benchmarks.result import Case, LayerTime, LengthTiming, Model, Timing
+from svdcnn.benchmarks.result import GPU, Case, LayerTime, LengthTiming, Model, Timing
 from svdcnn.benchmarks.timing import Job, interleave
 from svdcnn.benchmarks.workload import Workload
 from svdcnn.runtime.samples import made_up_texts
@@ -102,8 +102,9 @@ def _finish(subject: Subject, entry: _Entry, workload: Workload, progress: Progr
 
 
 def _with_ratio(case: Case, cases: Sequence[Case]) -> Case:
-    like = next((each.full for each in cases if each.engine == case.engine and each.device == "cpu"), None)
-    if case.device == "gpu" and case.full and like:
+    on_cpu = {(each.engine, each.precision): each.full for each in cases if each.device == "cpu"}
+    like = on_cpu.get((case.engine, case.precision))
+    if case.device == GPU and case.full and like:
         return replace(case, gpu_cpu_ratio=case.full.mean_ms / like.mean_ms)
     return case
 

@@ -29,6 +29,7 @@ class Setup:
     engine: str | None
     threads: int
     gpu: Cuda | None
+    static: bool = False  # only files that a GPU can take, at full length as in the paper, and no PyTorch
 
 
 def untrained(name: str) -> Checkpoint:
@@ -55,20 +56,22 @@ def network_subject(checkpoint: Checkpoint, source: Path | None, setup: Setup) -
         range(config.length // 8, config.length // 8 + FEWEST_TO_CALIBRATE), config.alphabet
     )
     setup.folder.mkdir()
-    if source is None:
-        checkpoint.save(saved := setup.folder / "checkpoint")
-    eager = Case(engine="pytorch", precision="float32")
-    subject.contenders.append(Contender(eager, lambda: predictor(network, network), source or saved))
+    if not setup.static:
+        if source is None:
+            checkpoint.save(saved := setup.folder / "checkpoint")
+        eager = Case(engine="pytorch", precision="float32")
+        subject.contenders.append(Contender(eager, lambda: predictor(network, network), source or saved))
     if setup.gpu:
         subject.contenders.extend(gpu_contenders(network, setup.gpu, made_up))
 
     # Its own ranges come first here, since the data is also what it is scored on.
     texts = made_up if source is None else () if checkpoint.ranges else setup.calibration
+    window = config.length if setup.static else None
     for format in setup.formats:
         for int8 in (False, True) if config.norm != "group" else (False,):
             path = setup.folder / f"{config.name}{'-int8' if int8 else ''}.{format}"
             try:
-                done = convert(checkpoint, format, int8=int8, texts=texts)
+                done = convert(checkpoint, format, int8=int8, texts=texts, window=window)
                 path.write_bytes(done.content)
                 subject.contenders.append(file_contender(path, setup.engine, setup.threads))
                 if source and int8:

@@ -1,14 +1,15 @@
 """PyTorch's contenders: eager, which is the paper's way, and tuned, on the CPU and on a GPU."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.benchmarks.contenders import Contender, Predict
+from svdcnn.benchmarks.contenders import Contender, Predict, require_same_logits
 from svdcnn.benchmarks.result import Case
 from svdcnn.models.network import Network
 from svdcnn.models.predict import encoder_for, full_length_logits
@@ -45,6 +46,20 @@ class Cuda:
         with torch.cuda.graph(graph):
             result = work()
         return graph.replay, result
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """By default cuDNN rounds a float32 conv's inputs to TF32, which keeps about three digits."""
+    kernels = (torch.backends.cudnn.conv, torch.backends.cuda.matmul)  # type: ignore[attr-defined]
+    before = [each.fp32_precision for each in kernels]
+    try:
+        for each in kernels:
+            each.fp32_precision = "ieee"
+        yield
+    finally:
+        for each, precision in zip(kernels, before, strict=True):
+            each.fp32_precision = precision
 
 
 def predictor(model: Network, forward: Forward) -> Predict:
@@ -105,8 +120,5 @@ def _checked(model: Network, forward: Forward, texts: Sequence[str]) -> Predict:
     found = np.stack(
         [forward(torch.from_numpy(pad(encode(text), model.config.length)))[0].numpy().copy() for text in some]
     )
-    # cuDNN's default, TF32, keeps about three digits. The median forgives a close call in k-max pooling.
-    error = float(np.median(np.abs(found - expected).max(1)))
-    if not error <= 1e-4 + 0.02 * np.abs(expected).max():
-        raise SvdcnnError(f"its logits are {error:.2g} away from the CPU's")
+    require_same_logits(found, expected, 1e-3)
     return predictor(model, forward)

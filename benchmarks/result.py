@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 FORMAT, VERSION = "svdcnn-bench", 1
+GPU, SOFTWARE_GPU = "gpu", "software-gpu"  # the second is the CPU standing in for a GPU, and gets no ratio
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +45,7 @@ class Case:
 
     engine: str  # pytorch, pytorch-tuned, litert, tflite-runtime, tensorflow or onnxruntime
     precision: str  # float32, int8, or int8-weights where nothing was calibrated
-    device: str = "cpu"  # or gpu
+    device: str = "cpu"  # or gpu, or software-gpu
     bytes: int | None = None  # of the exported file that the engine ran
     load_ms: float | None = None
     peak_bytes: int | None = None
@@ -89,7 +90,7 @@ class Machine:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    device: str  # cpu, cuda or android
+    device: str  # cpu, cuda, gpu or android, or web from the page
     runs: int  # asked for; each Timing says how many it got
     threads: int
     data: str | None = None  # None where the texts were made up

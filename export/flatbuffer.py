@@ -13,6 +13,7 @@ _TYPES = {
     "bool": schema.TensorType.BOOL,
     "float32": schema.TensorType.FLOAT32,
     "int32": schema.TensorType.INT32,
+    "int64": schema.TensorType.INT64,
     "int8": schema.TensorType.INT8,
 }
 _ALIGNMENT = 16  # the schema's force_align for buffers, which its generated Python leaves out
@@ -62,9 +63,9 @@ class ModelBuilder:
     def gather(self, table: int, indices: int, output: int, axis: int = 0, version: int = 1) -> int:
         return self.operator("GATHER", version, [table, indices], output, "GatherOptions", Axis=axis)
 
-    def reshape(self, source: int, name: str, shape: Sequence[int]) -> int:
+    def reshape(self, source: int, name: str, shape: Sequence[int], dtype: str = "float32") -> int:
         inputs = [source, self.ints(f"{name}.shape", shape)]
-        return self.operator("RESHAPE", 1, inputs, self.tensor(name, shape, "float32"))
+        return self.operator("RESHAPE", 1, inputs, self.tensor(name, shape, dtype))
 
     def operator(
         self,

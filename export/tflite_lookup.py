@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from svdcnn.export.flatbuffer import ModelBuilder, Scales
 from svdcnn.export.graph import Gate, Graph
@@ -14,12 +15,19 @@ class LookupOps:
     def __init__(self, file: ModelBuilder, graph: Graph, ids: int) -> None:
         assert graph.lookup
         self._file, self._graph, self._lookup, self._ids = file, graph, graph.lookup, ids
+        # No GPU back end takes int64, so the hashes stay on the CPU. Only a static graph can go to one.
+        self._whole, self._numbers = "int32", ids
+        if not graph.resizable:
+            self._whole = "int64"
+            self._numbers = file.operator(
+                "CAST", 1, [ids], self._tensor("numbers", [1, graph.length], "int64")
+            )
         lookup, length = graph.lookup, graph.length
         rows, width = len(lookup.runs + lookup.word_runs), lookup.table.shape[1]
         scales = Scales(lookup.scale) if lookup.scale else None
         table, shape = file.constant("bag.table", lookup.table, scales), [rows, 1, length, width]
         inputs = [self._terms(), file.ints("bag.places", 0)]
-        hashes = self._tensor("hashes", [len(lookup.multipliers), 1, length], "int32")
+        hashes = self._tensor("hashes", [len(lookup.multipliers), 1, length], self._whole)
         self._hashes = file.operator("CUMSUM", 1, inputs, hashes, "CumsumOptions")
         indices, factor = self._indices(), self._factor()
         self._evidence = self._gate_evidence(graph.gate, factor) if graph.gate else None
@@ -43,8 +51,14 @@ class LookupOps:
 
     def _by_run(self, kind: str, name: str, inputs: list[int], runs: int, options: str) -> int:
         """[runs, 1, length]"""
-        output = self._tensor(name, [runs, 1, self._graph.length], "int32")
-        return self._file.operator(kind, 1, inputs, output, options)
+        output = self._tensor(name, [runs, 1, self._graph.length], self._whole)
+        return self._file.operator(kind, self._version(kind), inputs, output, options)
+
+    def _version(self, kind: str) -> int:
+        return 5 if (kind, self._whole) == ("MUL", "int64") else 1
+
+    def _constant(self, name: str, values: ArrayLike) -> int:
+        return self._file.constant(name, np.array(values, self._whole))
 
     def _hashes_of(self, name: str, runs: Sequence[int]) -> int:
         inputs = [self._hashes, self._file.ints(f"bag.{name}.places", [count - 1 for count in runs])]
@@ -54,22 +68,22 @@ class LookupOps:
         file, lookup, length = self._file, self._lookup, self._graph.length
         parts = [self._hashes_of("runs", lookup.runs)] if lookup.runs else []
         if lookup.word_runs:
-            inputs = [self._ids, file.ints("bag.space", [lookup.space])]
+            inputs = [self._numbers, self._constant("bag.space", [lookup.space])]
             spaces = file.operator("EQUAL", 1, inputs, self._tensor("is_space", [1, length], "bool"))
-            spaces = file.operator("CAST", 1, [spaces], self._tensor("spaces", [1, length], "int32"))
+            spaces = file.operator("CAST", 1, [spaces], self._tensor("spaces", [1, length], self._whole))
             inputs = [self._hashes_of("word_runs", lookup.word_runs), spaces]
             parts.append(self._by_run("MUL", "words", inputs, len(lookup.word_runs), "MulOptions"))
         count, x = len(lookup.runs + lookup.word_runs), parts[0]
         if parts[1:]:
             x = self._by_run("CONCATENATION", "chosen", parts, count, "ConcatenationOptions")
-        inputs = [x, file.ints("bag.modulus", [len(lookup.table)])]
+        inputs = [x, self._constant("bag.modulus", [len(lookup.table)])]
         return self._by_run("FLOOR_MOD", "indices", inputs, count, "FloorModOptions")
 
     def _gate_evidence(self, gate: Gate, factor: int) -> int:
         """[1, 1], before the bias."""
         file, shape = self._file, [len(gate.runs), 1, self._graph.length]
         scales = Scales(gate.scale) if gate.scale else None
-        inputs = [self._hashes_of("gate.runs", gate.runs), file.ints("gate.modulus", [len(gate.table)])]
+        inputs = [self._hashes_of("gate.runs", gate.runs), self._constant("gate.modulus", [len(gate.table)])]
         x = self._by_run("FLOOR_MOD", "gate.indices", inputs, len(gate.runs), "FloorModOptions")
         rows = self._tensor("gate.rows", shape, gate.table.dtype.name, scales)
         x = file.gather(file.constant("gate.table", gate.table, scales), x, rows, version=2 if scales else 1)
@@ -110,16 +124,18 @@ class LookupOps:
         padded = length + places
 
         def op(kind: str, name: str, inputs: list[int], shape: list[int], options: str = "") -> int:
-            return file.operator(kind, 1, inputs, self._tensor(name, shape, "int32"), options)
+            return file.operator(
+                kind, self._version(kind), inputs, self._tensor(name, shape, self._whole), options
+            )
 
         def extended(name: str, source: int, size: int) -> int:
-            inputs = [source, file.ints(f"bag.{name}.zeros", np.zeros((1, places)))]
-            output = self._tensor(name, [1, size + places], "int32")
+            inputs = [source, self._constant(f"bag.{name}.zeros", np.zeros((1, places)))]
+            output = self._tensor(name, [1, size + places], self._whole)
             return file.operator("CONCATENATION", 1, inputs, output, "ConcatenationOptions", Axis=1)
 
-        ids, codes = extended("ids", self._ids, length), file.ints("bag.codes", lookup.codes[None])
-        x = file.gather(codes, ids, self._tensor("coded", [1, 1, padded], "int32"), axis=1)
-        multipliers = file.ints("bag.multipliers", np.reshape(lookup.multipliers, (places, 1, 1)))
+        ids, codes = extended("ids", self._numbers, length), self._constant("bag.codes", lookup.codes[None])
+        x = file.gather(codes, ids, self._tensor("coded", [1, 1, padded], self._whole), axis=1)
+        multipliers = self._constant("bag.multipliers", np.reshape(lookup.multipliers, (places, 1, 1)))
         x = op("MUL", "products", [x, multipliers], [places, 1, padded], "MulOptions")
         x = op("RESHAPE", "flat", [x, file.ints("bag.flat.shape", [1, -1])], [1, places * padded])
         inputs = [extended("longer", x, places * padded), file.ints("bag.skewed.shape", [places, 1, -1])]

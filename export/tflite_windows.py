@@ -11,15 +11,21 @@ from svdcnn.export.graph import Average, Graph, Pick
 
 
 class WindowOps:
-    """`selector` is what the head pools with: members [1, 1, bins, frames], or the indices of its frames."""
-
     def __init__(self, file: ModelBuilder, graph: Graph, ids: int) -> None:
         self._file, self._graph, self._ids = file, graph, ids
         pool = graph.pool
         assert pool
-        self.selector = self._members(pool) if isinstance(pool, Average) else self._indices(pool)
+        if graph.resizable:
+            _ = self.selector  # now, so that its ops come before the trunk's
         offsets = pool.offsets if isinstance(pool, Average) else None
         self.offset = None if offsets is None else self._by_steps("window.offset", offsets)
+
+    @cached_property
+    def selector(self) -> int:
+        """What the head pools with: members [1, 1, bins, frames], or the indices of its frames."""
+        pool = self._graph.pool
+        assert pool
+        return self._members(pool) if isinstance(pool, Average) else self._indices(pool)
 
     def tail(self, name: str, rows: NDArray[Any], scales: Scales | None) -> int:
         file = self._file
@@ -66,8 +72,6 @@ class WindowOps:
 
     def _members(self, pool: Average) -> int:
         file, members = self._file, pool.members[None, None]
-        if not self._graph.resizable:
-            return file.constant("window.members", members)
         from_one = file.constant("window.members.table", np.insert(members, 0, 0, axis=3))
         cut = file.tensor("window.members", members.shape, "float32", free=3)
         return file.gather(from_one, self._numbers, cut, axis=3)

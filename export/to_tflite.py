@@ -13,6 +13,7 @@ from svdcnn.export.formats import Files
 from svdcnn.export.graph import EMBEDDING, Add, Average, Conv, Graph, GroupNorm, Join, MaxPool, Pick
 from svdcnn.export.quantize import integer_bias
 from svdcnn.export.tflite_lookup import LookupOps
+from svdcnn.export.tflite_static import StaticOps
 from svdcnn.export.tflite_windows import WindowOps
 from svdcnn.runtime.engines import Session, choose_engine
 from svdcnn.runtime.manifest import Manifest, seal
@@ -36,6 +37,7 @@ class _Writer:
         self.graph = graph
         self.shapes = graph.shapes()
         self.file = ModelBuilder()
+        self.static = None if graph.resizable else StaticOps(self.file, graph)
         self.made: dict[str, int] = {}
         self.int8 = bool(graph.activations)
         self.version = 2 if self.int8 else 1  # of GATHER, CONCATENATION, MAX_POOL_2D and ADD
@@ -70,6 +72,8 @@ class _Writer:
 
     def embed(self, ids: int, bag: LookupOps | None) -> int:
         graph, file, scales = self.graph, self.file, self.scales(EMBEDDING)
+        if self.static and not bag:
+            return self.static.embed(ids, scales, self.frames(EMBEDDING))
         table = file.constant("embedding.table", graph.embedding[None], scales)
         if not bag:
             return file.gather(table, ids, self.frames(EMBEDDING), 1, self.version)
@@ -80,8 +84,11 @@ class _Writer:
 
         own, sums = graph.embedding.shape[1], bag.sums
         characters = file.gather(table, ids, part("characters", own), 1, self.version)
+        width = self.shapes[EMBEDDING][1] - own
+        if self.static:
+            sums = self.static.through_cpu(sums, "bag.handed_over", graph.length, width)
         if self.int8:
-            sums = file.operator("QUANTIZE", 1, [sums], part("sums", self.shapes[EMBEDDING][1] - own))
+            sums = file.operator("QUANTIZE", 1, [sums], part("sums", width))
         return self.concatenate([characters, sums], self.frames(EMBEDDING), axis=3)
 
     def trunk(self, ids: int, window: WindowOps, bag: LookupOps | None) -> None:
@@ -157,7 +164,12 @@ class _Writer:
 
     def max_pool(self, layer: MaxPool) -> int:
         # PyTorch pads on the left, where SAME would not.
-        source = self.extend(layer.source, None) if layer.padding else self.made[layer.source]
+        source = self.made[layer.source]
+        if layer.padding and self.static:
+            padded = self.frames(layer.source, ".padded", 2)
+            source = self.static.pad(source, layer.name, 1, 1, padded, self.version)
+        elif layer.padding:
+            source = self.extend(layer.source, None)
         return self.maximum(source, self.frames(layer.name), layer.kernel, layer.stride, self.version)
 
     def maximum(self, source: int, output: int, kernel: int, stride: int, version: int = 1) -> int:
@@ -200,6 +212,8 @@ class _Writer:
     def pick(self, pool: Pick, x: int, indices: int) -> int:
         file, bins = self.file, pool.bins
         (frames, channels), count = self.shapes[self.graph.last], len(pool.positions)
+        if self.static:
+            x = self.static.through_cpu(x, "head.handed_over", frames, channels)
         if pool.fill:
             blank = file.constant("window.blank", pool.fill.blank[None, None])
             both = file.tensor(
@@ -245,10 +259,13 @@ class _Writer:
         if self.int8:
             real = file.tensor("head.frames", [1, 1, frames, channels], "float32", free=self.free(2))
             x = file.operator("DEQUANTIZE", 2, [x], real)
-        if isinstance(pool, Average):
+        assert pool
+        if self.static and (isinstance(pool, Average) or pool.reduce != "k-max"):
+            x = self.static.pool(pool, x)
+        elif isinstance(pool, Average):
             pooled = file.tensor("head.bins", [1, 1, len(pool.members), channels], "float32")
             x = file.operator("BATCH_MATMUL", 1, [window.selector, x], pooled, "BatchMatMulOptions")
-        elif pool:
+        else:
             x = self.pick(pool, x, window.selector)
         x = file.reshape(x, "head.features", [1, 1, 1, graph.dense[0].weight.shape[2]])
         for layer in graph.dense:

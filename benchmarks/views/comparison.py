@@ -14,7 +14,7 @@ from svdcnn.benchmarks.views.findings import (
 )
 from svdcnn.report.table import MISSING, Table
 
-_COLUMNS = ("S", "bytes", "full length", "texts", "load", "memory", "accuracy")
+_COLUMNS = ("S", "bytes", "full length", "texts", "load", "memory", "GPU ÷ CPU", "accuracy")
 _CAPTION = "Latency is by medians, so a minus is faster. Accuracy is in percentage points."
 
 
@@ -53,6 +53,7 @@ def _conditions(result: BenchResult) -> dict[str, str]:
     return {
         "machine": f"{machine.processor} ({machine.cores} cores, {machine.system})",
         **({"GPU": machine.gpu} if machine.gpu else {}),
+        "device": settings.device,
         "threads": str(settings.threads),
         "texts": describe_texts(settings),
         **{f"{name} version": version for name, version in machine.libraries.items()},
@@ -96,7 +97,7 @@ def _cells(model: Model, case: Case, old_model: Model, old: Case) -> list[str]:
 
 def _figures(model: Model, case: Case) -> tuple[float | None, ...]:
     latencies = median(case, AT_FULL_LENGTH), median(case, ON_TEXTS)
-    return model.storage_mb, case.bytes, *latencies, case.load_ms, case.peak_bytes
+    return model.storage_mb, case.bytes, *latencies, case.load_ms, case.peak_bytes, case.gpu_cpu_ratio
 
 
 def _signed(change: float, decimals: int, unit: str) -> str:

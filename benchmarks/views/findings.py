@@ -6,7 +6,7 @@ from operator import attrgetter
 from pathlib import PurePath
 
 from svdcnn.benchmarks.paper import PAPER, Published
-from svdcnn.benchmarks.result import BenchResult, Case, Model, Settings, Timing
+from svdcnn.benchmarks.result import SOFTWARE_GPU, BenchResult, Case, Model, Settings, Timing
 from svdcnn.report.table import MISSING
 
 Measure = Callable[[Case], Timing | None]
@@ -20,7 +20,9 @@ _ENGINES = {
     "litert": "LiteRT",
     "tensorflow": "TensorFlow",
     "onnxruntime": "ONNX Runtime",
+    "svdcnn-wasm": "svdcnn, WebAssembly",
 }
+_DEVICES = {SOFTWARE_GPU: "software GPU"}
 _FORMATS = {"litert": "TFLite", "tflite-runtime": "TFLite", "tensorflow": "TFLite", "onnxruntime": "ONNX"}
 
 
@@ -84,7 +86,7 @@ def named_models(result: BenchResult) -> dict[str, Model]:
 
 def engine_name(case: Case) -> str:
     engine = _ENGINES.get(case.engine, case.engine)
-    return engine if case.device == "cpu" else f"{engine}, {case.device.upper()}"
+    return engine if case.device == "cpu" else f"{engine}, {_DEVICES.get(case.device, case.device.upper())}"
 
 
 def case_name(case: Case) -> str:

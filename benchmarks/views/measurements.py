@@ -136,10 +136,8 @@ def gpu_ratios(result: BenchResult) -> Table:
             if ratio := case.gpu_cpu_ratio:
                 gpu_ms = case.full.mean_ms if case.full else None
                 ours = milliseconds(gpu_ms), milliseconds(gpu_ms and gpu_ms / ratio)
-                shown = f"{ratio:.{3 if ratio < 0.1 else 2}f}"
-                rows.append(
-                    [name, engine_name(case), *ours, shown, decimal(row.gpu_cpu_ratio if row else None)]
-                )
+                ratios = f"{ratio:.{3 if ratio < 0.1 else 2}f}", decimal(row.gpu_cpu_ratio if row else None)
+                rows.append([name, engine_name(case), case.precision, *ours, *ratios])
     caption = (
         "Mean time on the GPU ÷ mean time on the CPU, for one prediction at full length. At 0.20 the GPU is "
         "five times as fast. A higher ratio means less need of a GPU, and above 1 the CPU wins."
@@ -148,7 +146,7 @@ def gpu_ratios(result: BenchResult) -> Table:
         caption += (
             f" The paper calls this its CPU/GPU ratio, measured on a {paper.GPU} and an {paper.PROCESSOR}."
         )
-    columns = ("model", "engine", "GPU, ms", "CPU, ms", "GPU ÷ CPU", "paper's")
+    columns = ("model", "engine", "precision", "GPU, ms", "CPU, ms", "GPU ÷ CPU", "paper's")
     return Table("GPU time ÷ CPU time", columns, rows, caption).without_empty_columns()
 
 

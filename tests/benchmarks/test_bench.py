@@ -113,7 +113,8 @@ def test_the_notes_say_where_int8_is_slower_and_runs_were_cut():
     [
         (["missing.tflite"], "cannot read missing.tflite"),
         (["data.jsonl"], "no svdcnn manifest"),
-        (["--device", "tpu"], "cpu, cuda, android"),
+        (["--device", "tpu"], "cpu, cuda, gpu, android"),
+        (["--device", "gpu", "--engine", "tensorflow"], "cannot use --engine"),
         (["--serial", "x"], "--device android"),
         (["--runs", "0"], "--runs"),
         (["--engine", "jax"], "not an engine"),

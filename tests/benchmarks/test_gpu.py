@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from svdcnn.benchmarks import pytorch, run_benchmark
+from svdcnn.benchmarks import networks, pytorch, run_benchmark
 from svdcnn.benchmarks.cli import main
 from svdcnn.models.predict import full_length_logits
 
@@ -36,10 +36,11 @@ def run_on(gpu, tmp_path, monkeypatch, key="svdcnn"):
     name, fields = NETWORKS[key]
     small_checkpoint(name, **fields).save(tmp_path / "checkpoint")
     monkeypatch.setattr(pytorch, "Cuda", lambda: gpu)
+    monkeypatch.setattr(networks, "convert", None)  # the exports play no part here, so let them fail at once
     monkeypatch.setattr("svdcnn.benchmarks.measure.footprint", lambda *arguments: (None, None))
     result = run_benchmark([tmp_path / "checkpoint"], device="cuda", runs=10)
     assert result.machine.gpu == gpu.name
-    return {(case.engine, case.device): case for case in result.models[0].cases}
+    return {(case.engine, case.device): case for case in result.models[0].cases if "pytorch" in case.engine}
 
 
 def test_both_processors_are_timed_and_the_ratio_is_gpu_over_cpu(tmp_path, monkeypatch):
@@ -51,6 +52,23 @@ def test_both_processors_are_timed_and_the_ratio_is_gpu_over_cpu(tmp_path, monke
         assert on_cpu.gpu_cpu_ratio is None
     checks = 9  # the tuned path's calls that are not timed
     assert gpu.waits == 2 * (gpu.replays - checks) > 0
+
+
+def test_tf32_is_off_for_the_check_and_the_timing_and_then_as_it_was(tmp_path, monkeypatch):
+    kernels, seen = (torch.backends.cudnn.conv, torch.backends.cuda.matmul), set()
+
+    class Watching(FakeGpu):
+        def capture(self, work):
+            def watched():
+                seen.update(each.fp32_precision for each in kernels)
+                return work()
+
+            return super().capture(watched)
+
+    before = [each.fp32_precision for each in kernels]
+    assert "tf32" in before
+    run_on(Watching(), tmp_path, monkeypatch)
+    assert seen == {"ieee"} and [each.fp32_precision for each in kernels] == before
 
 
 def test_a_tuned_path_with_wrong_logits_fails_alone(tmp_path, monkeypatch):

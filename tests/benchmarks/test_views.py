@@ -87,7 +87,7 @@ def test_the_summary_has_the_fastest_case_on_the_cpu():
 
 
 def test_the_gpu_ratio_is_explained_and_has_the_papers_beside_it():
-    assert rows("GPU time") == ["news.safetensors | PyTorch, GPU | 2.00 | 8.00 | 0.25 | 0.21"]
+    assert rows("GPU time") == ["news.safetensors | PyTorch, GPU | float32 | 2.00 | 8.00 | 0.25 | 0.21"]
     assert "less need of a GPU" in table("GPU time").caption
 
 

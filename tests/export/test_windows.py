@@ -111,6 +111,20 @@ def test_a_static_window_says_where_it_cuts(window, max_chars):
     assert (manifest.length, manifest.step, manifest.max_chars) == (window, 0, max_chars)
 
 
+@settings(max_examples=20)
+@given(st.data())
+def test_any_static_window_pools_any_bins(data):
+    """Bins may overlap, differ in size, outnumber the frames, or straddle the window's end."""
+    name, fields = data.draw(st.sampled_from([("svdcnn-9", {}), ("vdcnn-9", {"pooling": "bin-max"})]))
+    length = data.draw(st.integers(24, 120))
+    fields = fields | {"length": length, "bins": data.draw(st.integers(1, 14))}
+    checkpoint = small_checkpoint(name, stages=((Block(5, 4, 5),), (Block(5, 4, 6),)), **fields)
+    classifier = Classifier(exported(checkpoint, "tflite", window=data.draw(st.integers(20, length))))
+    cut = classifier.manifest.max_chars
+    texts = made_up_texts([0, 1, cut // 2, cut], checkpoint.model.config.alphabet)
+    assert_exact(classifier.logits_many(texts), full_length_logits(checkpoint.model, texts, cut))
+
+
 @pytest.mark.parametrize("window", [-8, 0, 71, 257])
 def test_a_static_window_out_of_range_is_refused(window):
     with pytest.raises(SvdcnnError, match="from 72 to 256"):
