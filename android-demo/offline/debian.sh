@@ -4,7 +4,7 @@
 #   debian.sh install PACKAGE...     those of this release that are missing
 #   debian.sh dexer FOLDER           unpack dx and android.jar
 #   debian.sh qemu FOLDER            unpack a qemu-user that is new enough
-#   debian.sh arm64 FOLDER           unpack an arm64 Python 3.11
+#   debian.sh arm64 FOLDER           unpack an arm64 Python 3.11 and Java
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 
@@ -59,10 +59,22 @@ dexer() {
     # Ubuntu still has both, in its own builds, which apt checks against its signed index.
     apt-get download -qq dalvik-exchange libandroid-23-java
   else
-    use_release bullseye "$(dpkg --print-architecture)" # the last Debian that has them
-    "${apt[@]}" download dalvik-exchange libandroid-23-java
-    sha256sum --check --quiet "$here/dexer.sha256"
+    while read -r sha256 file; do
+      from_debian_11 "$sha256" "$file"
+    done <"$here/dexer.sha256"
   fi
+}
+
+# The last Debian that has them is leaving the mirrors for the archive. A pinned file needs no index or key.
+from_debian_11() {
+  local sha256=$1 file=$2 address archive=${DEBIAN_ARCHIVE:-http://archive.debian.org/debian}
+  for address in "$(mirror)" "$archive"; do
+    /usr/lib/apt/apt-helper -qq -o "APT::Sandbox::User=$(id -un)" \
+      download-file "${address%/}/$file" "$PWD/${file##*/}" "SHA256:$sha256" >>log 2>&1 && return
+    rm -f "${file##*/}"
+  done
+  cat log >&2
+  fail "neither the mirror nor $archive has ${file##*/}: set DEBIAN_ARCHIVE to a copy of Debian 11"
 }
 
 # Debian 12's qemu crashes on the engines. Debian 13's is static, so it runs anywhere.
@@ -73,7 +85,7 @@ qemu() {
 
 arm64() {
   use_release bookworm arm64
-  "${apt[@]}" install -y --download-only --no-install-recommends python3.11 libstdc++6 >/dev/null
+  "${apt[@]}" install -y --download-only --no-install-recommends python3.11 openjdk-17-jre-headless >/dev/null
   mv cache/archives/*.deb .
 }
 
