@@ -1,4 +1,5 @@
 plugins {
-    id("com.android.application") version "8.6.1" apply false
-    id("com.android.library") version "8.6.1" apply false
+    // settings.gradle.kts has their version.
+    id("com.android.application") apply false
+    id("com.android.library") apply false
 }

@@ -4,6 +4,11 @@ pluginManagement {
         mavenCentral()
         gradlePluginPortal()
     }
+    plugins {
+        val agp = providers.gradleProperty("agpVersion").get()
+        id("com.android.application") version agp
+        id("com.android.library") version agp
+    }
 }
 
 dependencyResolutionManagement {

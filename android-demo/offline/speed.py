@@ -20,19 +20,27 @@ TEXTS, WARM_UP, ROUNDS = 1000, 3, 15
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build" / "android"
-CLASSPATH = f"{BUILD / 'classes.jar'}:/usr/share/java/com.android.json.jar"
-JAVA = ["java", f"-Djava.library.path={BUILD / 'host'}", "-cp", CLASSPATH, str(HERE / "Speed.java")]
 
 
 def race(model: Path, classifier: Classifier, texts: list[str]) -> list[tuple[float, float]]:
     """For each round, Java's and Python's milliseconds of processor time for a text."""
     rounds = []
-    with subprocess.Popen([*JAVA, model], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as java:
+    classes = BUILD / ("core" if model.suffix == ".svdcnn" else "litert") / "classes.jar"
+    classpath = f"{classes}:/usr/share/java/com.android.json.jar"
+    command = [
+        "java",
+        f"-Djava.library.path={BUILD / 'host'}",
+        "-cp",
+        classpath,
+        f"{HERE}/Speed.java",
+        str(model),
+    ]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as java:
         assert java.stdin and java.stdout
         for _ in range(WARM_UP + ROUNDS):
             print(json.dumps(texts), file=java.stdin, flush=True)
             if not (answer := java.stdout.readline()):
-                raise SvdcnnError(f"{model} does not run in Java: it must be a .tflite export")
+                raise SvdcnnError(f"{model} does not run in Java: it must be a .tflite or .svdcnn export")
             start = time.thread_time()
             for text in texts:
                 classifier.predict(text)
@@ -42,7 +50,7 @@ def race(model: Path, classifier: Classifier, texts: list[str]) -> list[tuple[fl
 
 
 def speed(models: list[Path], data: Annotated[Path | None, Option(metavar="FILE")] = None) -> None:
-    """Time each .tflite file in Java and in Python, on 1,000 texts."""
+    """Time each file in Java and in Python, on 1,000 texts."""
     rows = []
     for model in models:
         classifier = Classifier.load(model)

@@ -2,11 +2,36 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from android.jvm import BUILD
+from android.jvm import ASSETS, BUILD
 
 from svdcnn.runtime.manifest import seal
 
 from support import FIXTURES, NETWORKS, exported, small_checkpoint
+
+# Markup, a comment's end, a line break, and a character that JNI's own kind of UTF-8 spells differently.
+ODD_LABELS = ("<script>", '*/ "%s"\n', "😀 é")
+
+
+def core_files():
+    def for_core(name, **changes):
+        preset, fields = NETWORKS[name]
+        return exported(
+            replace(small_checkpoint(preset, **fields, **changes), threshold=0.6), "svdcnn", "int8"
+        )
+
+    files = {name: for_core(name) for name in ("svdcnn", "svdcnn-ngram", "multi-label")}
+    small = files["svdcnn"]
+    flipped = bytearray(small)
+    flipped[len(small) // 2] ^= 1
+    return files | {
+        "odd-labels": for_core("ngram", labels=ODD_LABELS),
+        "empty": b"",
+        "cut": small[: len(small) // 2],
+        "flipped": flipped,
+        "newer": seal(small[:8] + b"\x63" + small[9:]),
+        "no-network": seal(small[:16] + b"\xff" * 64 + small[80:]),
+        "mislabelled": seal(small.replace(b'"green"', b'"g","n"')),
+    }
 
 
 @pytest.fixture(scope="session")
@@ -46,5 +71,8 @@ def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     for name, content in files.items():
         (folder / f"{name}.tflite").write_bytes(content)
-    shutil.copy(BUILD / "assets" / "demo.tflite", folder)
+    for name, content in core_files().items():
+        (folder / f"{name}.svdcnn").write_bytes(content)
+    for engine, asset in ASSETS.items():
+        shutil.copy(BUILD / engine / asset, folder)
     return folder

@@ -10,17 +10,24 @@ from support import ROOT
 
 BUILD = ROOT / "build" / "android"
 APK = BUILD / "svdcnn-demo.apk"
+APKS = {"litert": APK, "core": BUILD / "svdcnn-demo-core.apk"}
+ASSETS = {"litert": "assets/demo.tflite", "core": "assets/demo.svdcnn"}
 HOST = BUILD / "host"
-# The last is Android's own org.json.
-CLASSPATH = os.pathsep.join(
-    map(str, [HOST / "from-dex.jar", HOST / "checks.jar", "/usr/share/java/com.android.json.jar"])
-)
-JAVA = ["java", "-XX:+UseSerialGC", "-Xcheck:jni", f"-Djava.library.path={HOST}", "-cp", CLASSPATH]
+JVM = ["java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xcheck:jni", f"-Djava.library.path={HOST}"]
 
 
-def java(*arguments, options=(), stdin=""):
+def classpath(engine, *first):
+    # The last is Android's own org.json.
+    jars = BUILD / engine / "from-dex.jar", HOST / "checks.jar", "/usr/share/java/com.android.json.jar"
+    return os.pathsep.join(map(str, [*first, *jars]))
+
+
+JAVA = [*JVM, "-cp", classpath("litert")]
+
+
+def java(*arguments, engine="litert", jvm=JVM, options=(), stdin=""):
     done = subprocess.run(
-        [*JAVA, *options, *map(str, arguments)],
+        [*jvm, "-cp", classpath(engine), *options, *map(str, arguments)],
         input=stdin,
         capture_output=True,
         encoding="utf-8",
@@ -30,10 +37,9 @@ def java(*arguments, options=(), stdin=""):
     return done.stdout
 
 
-def probe(method, *, options=(), **request):
-    return json.loads(
-        java("org.svdcnn.Probe", method, options=options, stdin=json.dumps(request, default=str))
-    )
+def probe(method, *, engine="litert", jvm=JVM, options=(), **request):
+    stdin = json.dumps(request, default=str)
+    return json.loads(java("org.svdcnn.Probe", method, engine=engine, jvm=jvm, options=options, stdin=stdin))
 
 
 def largest_gap(found, model, texts, threshold=None):

@@ -1,10 +1,12 @@
-"""The exports on the aarch64 builds of LiteRT and ONNX Runtime, under qemu. `make test-arm` runs this."""
+"""The aarch64 builds of LiteRT, ONNX Runtime and the Android core, under qemu. `make test-arm` runs this."""
 
 import json
 import subprocess
+import zipfile
+from pathlib import Path
 
 import pytest
-from android.jvm import BUILD
+from android.jvm import APKS, ASSETS, BUILD, largest_gap, probe
 from android.trained import export_with_texts
 
 from svdcnn.runtime import Classifier
@@ -74,3 +76,26 @@ def test_the_same_hashes_as_on_this_machine(arch, precision, format, cpu, tmp_pa
     there = on_arm(cpu, model, texts, tmp_path)
     for here, scores in zip(Classifier.load(model).predict_many(texts), there, strict=True):
         assert scores == pytest.approx(here.scores, abs=1e-4)
+
+
+@pytest.mark.parametrize("cpu", ["cortex-a53", "cortex-a76"])
+def test_the_apk_s_own_core_on_an_arm_jvm(cpu, tmp_path):
+    """glibc stands in for Android's libc.so, from which the library takes only a few names."""
+    with zipfile.ZipFile(APKS["core"]) as apk:
+        library = Path(apk.extract("lib/arm64-v8a/libsvdcnn_core.so", tmp_path))
+        model = apk.extract(ASSETS["core"], tmp_path)
+    root = ARM / "root"
+    library.with_name("libc.so").symlink_to(root / "lib/aarch64-linux-gnu/libc.so.6")
+    qemu = [
+        ARM / "qemu/usr/bin/qemu-aarch64",
+        "-cpu",
+        cpu,
+        "-L",
+        root,
+        "-E",
+        f"LD_LIBRARY_PATH={library.parent}",
+    ]
+    java = root / "usr/lib/jvm/java-17-openjdk-arm64/bin/java"
+    jvm = [*qemu, java, "-Xint", "-XX:+UseSerialGC", "-Xcheck:jni", f"-Djava.library.path={library.parent}"]
+    texts = ["wake me at seven", "", "İ ß 😀", *("play some jazz " * count for count in range(1, 10))]
+    assert largest_gap(probe("predict", engine="core", jvm=jvm, file=model, texts=texts), model, texts) < 1e-5

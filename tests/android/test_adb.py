@@ -27,6 +27,8 @@ PROPERTIES = {
 }
 ONE = {"A1": "device"}
 
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in adb is a shell script")
+
 
 @pytest.fixture
 def plug_in(tmp_path, monkeypatch):

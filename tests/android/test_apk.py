@@ -1,18 +1,20 @@
-"""The APK that `make apk` builds."""
+"""The APKs that `make apk` builds."""
 
 import re
-import shutil
 import struct
 import subprocess
 import zipfile
+from pathlib import Path
 
 import pytest
-from android.jvm import APK, BUILD, largest_gap, probe
+from android.jvm import APK, APKS, ASSETS, BUILD, largest_gap, probe
 
 pytestmark = pytest.mark.android
 
-MODEL = "assets/demo.tflite"
 TEXTS = ["wake me at seven", "TITLE İ ß 😀", "", "play some jazz " * 20]
+LIBRARIES = {"litert": ["liblitert-lm.so", "libsvdcnn_jni.so"], "core": ["libsvdcnn_core.so"]}
+
+each_engine = pytest.mark.parametrize("engine", APKS)
 
 
 def tool(*command):
@@ -25,54 +27,58 @@ def offset_of(apk, member):
     return header + 30 + sum(struct.unpack_from("<HH", apk.read_bytes(), header + 26))
 
 
-def from_asset(apk, name="demo.tflite"):
-    return probe("asset", apk=apk, name=name, offset=offset_of(apk, MODEL), texts=TEXTS)
+def from_asset(engine, apk=None, name=None):
+    apk, model = apk or APKS[engine], ASSETS[engine]
+    name = name or model.removeprefix("assets/")
+    return probe("asset", engine=engine, apk=apk, name=name, offset=offset_of(apk, model), texts=TEXTS)
 
 
-def test_the_signature_holds_until_a_byte_changes(tmp_path):
-    done = tool("apksigner", "verify", "--verbose", APK)
+@each_engine
+def test_the_signature_holds_until_a_byte_changes(engine, tmp_path):
+    apk = APKS[engine]
+    done = tool("apksigner", "verify", "--verbose", apk)
     assert done.returncode == 0 and "(APK Signature Scheme v2): true" in done.stdout
-    content = bytearray(APK.read_bytes())
-    content[offset_of(APK, MODEL) + 100] ^= 1
+    content = bytearray(apk.read_bytes())
+    content[offset_of(apk, ASSETS[engine]) + 100] ^= 1
     (tmp_path / "changed.apk").write_bytes(content)
     assert tool("apksigner", "verify", tmp_path / "changed.apk").returncode != 0
 
 
-def test_the_model_and_resources_are_stored_and_aligned():
-    with zipfile.ZipFile(APK) as archive:
-        for member in (MODEL, "resources.arsc"):
+@each_engine
+def test_the_model_and_resources_are_stored_and_aligned(engine):
+    with zipfile.ZipFile(APKS[engine]) as archive:
+        for member in (ASSETS[engine], "resources.arsc"):
             assert archive.getinfo(member).compress_type == zipfile.ZIP_STORED
-            assert offset_of(APK, member) % 4 == 0
+            assert offset_of(APKS[engine], member) % 4 == 0
         # The budget is checked on this copy.
-        assert archive.read(MODEL) == (BUILD / MODEL).read_bytes()
+        assert archive.read(ASSETS[engine]) == (BUILD / f"built-in{Path(ASSETS[engine]).suffix}").read_bytes()
 
 
-def test_the_dex_classifies_with_the_model_mapped_from_the_apk():
-    found = from_asset(APK)
+@each_engine
+def test_the_dex_classifies_with_the_model_mapped_or_unpacked(engine, tmp_path):
+    model, found = BUILD / engine / ASSETS[engine], from_asset(engine)
     assert found["mapped"] and found["predictions"][0]["label"] == "alarm_set"
-    assert largest_gap(found["predictions"], BUILD / MODEL, TEXTS) < 1e-5
-
-
-def test_a_compressed_asset_is_read_instead(tmp_path):
+    assert largest_gap(found["predictions"], model, TEXTS) < 1e-5
     with zipfile.ZipFile(tmp_path / "app.apk", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.write(BUILD / MODEL, MODEL)
-    assert from_asset(tmp_path / "app.apk") == from_asset(APK) | {"mapped": False}
+        archive.write(model, ASSETS[engine])
+    assert from_asset(engine, tmp_path / "app.apk") == found | {"mapped": False}
 
 
 def test_a_missing_asset_says_where_it_goes():
-    assert from_asset(APK, "news.tflite") == {
+    assert from_asset("litert", name="news.tflite") == {
         "error": "news.tflite: no such asset: put the file in src/main/assets"
     }
 
 
-def test_the_manifest():
-    badging = tool("aapt", "dump", "badging", APK).stdout
+@each_engine
+def test_the_manifest(engine):
+    badging = tool("aapt", "dump", "badging", APKS[engine]).stdout
     for line in ("sdkVersion:'24'", "native-code: 'arm64-v8a'", "name='org.svdcnn.demo.MainActivity'"):
         assert line in badging
     assert "permission" not in badging
-    tree = tool("aapt", "dump", "xmltree", APK, "AndroidManifest.xml").stdout
+    tree = tool("aapt", "dump", "xmltree", APKS[engine], "AndroidManifest.xml").stdout
     assert "android.intent.action.SEND" in tree
-    with zipfile.ZipFile(APK) as archive:
+    with zipfile.ZipFile(APKS[engine]) as archive:
         dex = archive.read("classes.dex")
     named = re.findall(r'android:name\(\w+\)="\.(\w+)"', tree)
     assert len(named) == 3 and all(f"Lorg/svdcnn/demo/{name};".encode() in dex for name in named)
@@ -84,17 +90,44 @@ def test_there_is_a_night_theme():
     )
 
 
-def test_the_native_libraries_suit_android(tmp_path):
-    shutil.unpack_archive(APK, tmp_path, "zip")
-    shim, litert = (tmp_path / "lib" / "arm64-v8a" / name for name in ("libsvdcnn_jni.so", "liblitert-lm.so"))
-    for library in (shim, litert):
-        header = tool("readelf", "-hlW", library).stdout
-        assert "AArch64" in header
-        assert set(re.findall(r"LOAD .* (0x\w+)\n", header)) == {"0x4000"}  # 16 KB pages
-    assert re.findall(r"NEEDED.*\[(.*)\]", tool("readelf", "-d", shim).stdout) == ["liblitert-lm.so"]
+def native(engine, name):
+    return BUILD / engine / "lib" / "arm64-v8a" / name
 
 
-def test_the_librarys_public_classes():
-    classes = sorted((BUILD / "classes" / "org" / "svdcnn").glob("*.class"))
+def imports(library):
+    return set(re.findall(r" U (\S+)", tool("nm", "-D", library).stdout))
+
+
+@each_engine
+def test_the_native_libraries_have_16_kb_pages(engine):
+    with zipfile.ZipFile(APKS[engine]) as archive:
+        packed = sorted(name for name in archive.namelist() if name.endswith(".so"))
+    assert packed == [f"lib/arm64-v8a/{name}" for name in LIBRARIES[engine]]
+    for name in LIBRARIES[engine]:
+        header = tool("readelf", "-hlW", native(engine, name)).stdout
+        assert "AArch64" in header and set(re.findall(r"LOAD .* (0x\w+)\n", header)) == {"0x4000"}
+
+
+@pytest.mark.parametrize(("engine", "needed"), [("litert", "liblitert-lm.so"), ("core", "libc.so")])
+def test_our_libraries_need_one_other(engine, needed):
+    dynamic = tool("readelf", "-d", native(engine, LIBRARIES[engine][-1])).stdout
+    assert re.findall(r"NEEDED.*\[(.*)\]", dynamic) == [needed] and "TEXTREL" not in dynamic
+
+
+def test_the_core_calls_only_what_androids_libc_has():
+    """LiteRT was linked against the real one, for API 23, so its imports of that version are known good."""
+    known = {name.removesuffix("@LIBC") for name in imports(native("litert", "liblitert-lm.so"))}
+    used = imports(native("core", "libsvdcnn_core.so"))
+    assert used and used <= known
+
+
+def test_the_core_s_app_has_no_class_of_litert():
+    with zipfile.ZipFile(APKS["core"]) as archive:
+        assert not re.search(rb"/LiteRt|NativeEngine|tensorflow", archive.read("classes.dex"))
+
+
+@pytest.mark.parametrize(("engine", "factories"), [("litert", "LiteRt"), ("core", "Core")])
+def test_the_librarys_public_classes(engine, factories):
+    classes = (BUILD / engine / "classes" / "org" / "svdcnn").glob("*.class")
     public = re.findall(r"^public .*?org\.svdcnn\.(\S+)", tool("javap", *classes).stdout, re.MULTILINE)
-    assert public == ["Classifier", "Engine$Factory", "Engine", "LiteRt", "ModelInfo", "Prediction"]
+    assert {*public} == {"Classifier", "Engine$Factory", "Engine", factories, "ModelInfo", "Prediction"}

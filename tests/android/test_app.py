@@ -2,12 +2,13 @@
 
 import random
 import re
+import subprocess
 from dataclasses import asdict
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from android.jvm import java, probe
+from android.jvm import BUILD, classpath, java, probe
 
 from svdcnn.benchmarks.result import Timing
 from svdcnn.benchmarks.result_io import load_result
@@ -23,9 +24,17 @@ CHECKS = [
 ]
 
 
-def check(owner, method, models, scratch):
+def check(owner, method, models, scratch, engine="litert"):
     # Turkish writes a decimal comma, which must not reach the JSON.
-    java("org.svdcnn.demo.Checks", owner, method, models, scratch, options=["-Duser.language=tr"])
+    java(
+        "org.svdcnn.demo.Checks",
+        owner,
+        method,
+        models,
+        scratch,
+        engine=engine,
+        options=["-Duser.language=tr"],
+    )
 
 
 @pytest.mark.parametrize(("owner", "method"), CHECKS)
@@ -57,6 +66,22 @@ def test_the_shared_json_has_the_gpu_ratio(models, tmp_path):
 def test_the_shared_json_has_a_gpus_refusal(models, tmp_path):
     _, gpu = shared_result("aGpuThatRefusesLeavesTheCpuResult", models, tmp_path).models[1].cases
     assert "no OpenCL" in gpu.error and gpu.full is None
+
+
+def test_both_screens_on_the_core(models, tmp_path):
+    for method in ("classifiesAndOpensOnlyItsOwnKindOfFile", "sharesATiming"):
+        check("OnCore", method, models, tmp_path, "core")
+    (case,) = load_result(tmp_path / "shared.json").models[0].cases
+    assert (case.engine, case.precision, case.texts.runs) == ("svdcnn-native", "int8", 20)
+
+
+def test_a_delegates_reasons_reach_the_screen(models, tmp_path):
+    """Through the Gradle build's LiteRt.java, over a stand-in for Google's classes."""
+    sources = [*Path(__file__).with_name("maven").rglob("*.java")]
+    sources += (ROOT / "android-demo/svdcnn/src/maven").rglob("*.java")
+    subprocess.run(["javac", "-cp", BUILD / "litert/classes.jar", "-d", tmp_path, *sources], check=True)
+    shown = java("Refusal", models / "static.tflite", options=["-cp", classpath("litert", tmp_path)])
+    assert "not supported: GATHER: the first reason BATCH_MATMUL: the last reason)\n" in shown
 
 
 @pytest.mark.parametrize("count", [1, 10, 333])

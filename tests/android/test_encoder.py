@@ -14,7 +14,7 @@ from typing_styles import ALPHABET, FOLDING, STYLES, TEXTS, awkward_texts
 
 pytestmark = pytest.mark.android
 
-GOLDEN = json.loads((ROOT / "docs" / "golden.json").read_text())
+GOLDEN = json.loads((ROOT / "docs" / "golden.json").read_text("utf-8"))
 # Unicode moved these in or out of Cased or Case_Ignorable between its versions 13 and 16.
 RECLASSIFIED = set("\u0295\u10fc\u1734\ua7f2\ua7f3\ua7f4\uab69\U0001171e")
 

@@ -19,7 +19,9 @@ pytestmark = pytest.mark.android
 def test_from_a_messy_file_to_an_apk(tmp_path):
     page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
     # It builds in a copy, since other tests are reading the real APK.
-    shutil.copytree(BUILD, tmp_path / "out", symlinks=True, ignore=shutil.ignore_patterns("arm", "host"))
+    shutil.copytree(
+        BUILD, tmp_path / "out", symlinks=True, ignore=shutil.ignore_patterns("arm", "host", "core")
+    )
     shutil.copytree(ROOT / "examples" / "tickets", tmp_path / "examples" / "tickets")
     settings = {"CLONE": str(ROOT), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     options = {"cwd": tmp_path, "env": os.environ | settings, "text": True, "timeout": 280}

@@ -14,6 +14,9 @@
         android:label="@string/app"
         android:supportsRtl="true"
         android:theme="@style/Demo">
+        <!-- Without these, Android 12 hides OpenCL, and the GPU delegate falls back on the slower OpenGL. -->
+        <uses-native-library android:name="libOpenCL.so" android:required="false" />
+        <uses-native-library android:name="libOpenCL-pixel.so" android:required="false" />
         <activity
             android:name=".MainActivity"
             android:exported="true"

@@ -180,7 +180,8 @@ public final class Probe {
   }
 
   private static Classifier open(File file) throws Exception {
-    Engine.Factory engine = LiteRt.cpu(request.optInt("threads", 1));
+    Engine.Factory engine =
+        request.has("threads") ? LiteRt.cpu(request.getInt("threads")) : DefaultEngine.factory();
     return request.has("threshold")
         ? Classifier.fromFile(file, engine, request.getDouble("threshold"))
         : Classifier.fromFile(file, engine);

@@ -5,7 +5,7 @@
     <string name="open">Open a model</string>
     <string name="built_in">Use the built-in model</string>
     <string name="benchmark">Benchmark</string>
-    <string name="about_benchmark">Times these models in turn, one prediction at a time. Add .tflite files from svdcnn-export to compare them.</string>
+    <string name="about_benchmark">Times these models in turn, one prediction at a time. Add files from svdcnn-export to compare them.</string>
     <string name="add">Add models</string>
     <string name="remove">Remove added</string>
     <string name="run">Run</string>

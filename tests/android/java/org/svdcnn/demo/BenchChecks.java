@@ -92,10 +92,10 @@ public final class BenchChecks extends Checks {
         finished(
             new FakeEngine(call -> 4),
             model -> {
-              throw new IOException("no OpenCL");
+              throw new IOException("no OpenCL\nand no OpenGL");
             });
     has(screen.status, "static.tflite\nCPU: 4.00 ± 0.00 ms");
-    has(screen.status, "GPU failed: static.tflite: no OpenCL");
+    has(screen.status, "GPU failed: static.tflite: no OpenCL\nand no OpenGL");
     Files.writeString(new File(scratch, "shared.json").toPath(), screen.json);
   }
 

@@ -8,8 +8,8 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /**
- * A {@code .tflite} file from {@code svdcnn-export}, ready to classify. Threads may share one, and
- * take turns on it.
+ * A file from {@code svdcnn-export}, ready to classify: a {@code .tflite} in a build with LiteRT, and
+ * a {@code .svdcnn} in a build with the C core. Threads may share one, and take turns on it.
  *
  * <pre>{@code
  * try (Classifier classifier = Classifier.fromAsset(context, "news.tflite")) {
@@ -28,7 +28,7 @@ public final class Classifier implements Closeable {
 
   /** Maps a file in the app's {@code assets/}, and runs it on one CPU thread. */
   public static Classifier fromAsset(Context context, String name) throws IOException {
-    return fromAsset(context, name, LiteRt.cpu(1));
+    return fromAsset(context, name, DefaultEngine.factory());
   }
 
   public static Classifier fromAsset(Context context, String name, Engine.Factory engine)
@@ -44,7 +44,7 @@ public final class Classifier implements Closeable {
 
   /** Maps a file, which must not change until {@link #close}, and runs it on one CPU thread. */
   public static Classifier fromFile(File file) throws IOException {
-    return fromFile(file, LiteRt.cpu(1));
+    return fromFile(file, DefaultEngine.factory());
   }
 
   public static Classifier fromFile(File file, Engine.Factory engine) throws IOException {
@@ -63,7 +63,7 @@ public final class Classifier implements Closeable {
       throw new IllegalArgumentException("the threshold must be from 0 to 1, not " + threshold);
     }
     try {
-      info = ManifestReader.read(model);
+      info = ManifestReader.read(model, factory instanceof TextEngine.Factory);
       engine = factory.open(model);
     } catch (IOException error) {
       throw new IOException(name + ": " + error.getMessage(), error);
@@ -81,16 +81,24 @@ public final class Classifier implements Closeable {
    * @throws IllegalStateException after {@link #close}, or if the engine fails
    */
   public Prediction predict(CharSequence text) {
-    int[] ids = info.encoder.encode(text);
-    int[] padded = Arrays.copyOf(ids, info.window.covering(ids.length));
+    int[] ids = info.encoder == null ? null : paddedIds(text);
     float[] logits = new float[info.getLabels().size()];
     synchronized (lock) {
       if (engine == null) {
         throw new IllegalStateException("the classifier is closed");
       }
-      engine.run(padded, logits);
+      if (ids == null) {
+        ((TextEngine) engine).run(text, logits);
+      } else {
+        engine.run(ids, logits);
+      }
     }
     return new Prediction(task, logits);
+  }
+
+  private int[] paddedIds(CharSequence text) {
+    int[] ids = info.encoder.encode(text);
+    return Arrays.copyOf(ids, info.window.covering(ids.length));
   }
 
   /** Waits for a prediction that is under way, and frees the engine. A second call does nothing. */

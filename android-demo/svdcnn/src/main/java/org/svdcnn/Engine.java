@@ -16,7 +16,7 @@ public interface Engine extends Closeable {
   @Override
   void close();
 
-  /** See {@link LiteRt} for the usual ones. */
+  /** See {@code LiteRt} or {@code Core} for the usual ones. */
   interface Factory {
     /** {@code model} is direct, and has passed its checksum. Hold it for as long as the engine. */
     Engine open(ByteBuffer model) throws IOException;

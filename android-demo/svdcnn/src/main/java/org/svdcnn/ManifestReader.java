@@ -21,8 +21,12 @@ final class ManifestReader {
 
   private ManifestReader() {}
 
-  static ModelInfo read(ByteBuffer model) throws IOException {
-    if (model.capacity() < 8 || !latin1(copy(model, 4, 8)).equals("TFL3")) {
+  static ModelInfo read(ByteBuffer model, boolean forCore) throws IOException {
+    String magic = latin1(copy(model, 0, Math.min(8, model.capacity())));
+    if (forCore && !magic.equals("SVDCNN\r\n")) {
+      throw new IOException("not a model for the C core: make one with svdcnn-export -o NAME.svdcnn");
+    }
+    if (!forCore && !magic.startsWith("TFL3", 4)) {
       throw new IOException("not a TFLite model: make one with svdcnn-export --format tflite");
     }
     int start = lastOpening(model);
@@ -51,7 +55,7 @@ final class ManifestReader {
       throw new IOException(DAMAGED);
     }
     try {
-      return new ModelInfo(manifest, version, model.capacity());
+      return new ModelInfo(manifest, version, model.capacity(), forCore);
     } catch (JSONException error) {
       throw new IOException("the manifest is not valid (" + error.getMessage() + ")", error);
     }

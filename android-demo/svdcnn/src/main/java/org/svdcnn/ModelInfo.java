@@ -13,7 +13,7 @@ public final class ModelInfo {
   private static final int MAX_LENGTH = 8192;
   private static final int MAX_LABELS = 10_000;
 
-  final Encoder encoder;
+  final Encoder encoder; // null for the C core, which has its own
   final Window window;
   final Task task;
   private final String name;
@@ -25,7 +25,7 @@ public final class ModelInfo {
   private final double threshold;
 
   /** Unknown keys are passed over, so that a later release can add hints. */
-  ModelInfo(JSONObject manifest, int version, long bytes) throws JSONException {
+  ModelInfo(JSONObject manifest, int version, long bytes, boolean forCore) throws JSONException {
     this.bytes = bytes;
     name = manifest.getString("name");
     precision = manifest.getString("precision");
@@ -37,10 +37,7 @@ public final class ModelInfo {
     maxCharacters = bounded(manifest, "max_chars", 1, length);
     int margin = bounded(manifest, "margin", 0, 1 << 20);
     window = new Window(length, margin, bounded(manifest, "step", 0, MAX_LENGTH));
-    String alphabet = manifest.getString("alphabet");
-    boolean folded = version == 2 || version > 2 && !manifest.optString("folding").isEmpty();
-    Folding folding = folded ? new Folding(manifest.getString("folding")) : null;
-    encoder = new Encoder(alphabet, manifest.getBoolean("lowercase"), maxCharacters, folding);
+    encoder = forCore ? null : readEncoder(manifest, version, maxCharacters);
   }
 
   /** The network, such as {@code svdcnn-9}. */
@@ -102,6 +99,12 @@ public final class ModelInfo {
       throw new JSONException(key + " must be from " + lowest + " to " + highest);
     }
     return (int) value;
+  }
+
+  private static Encoder readEncoder(JSONObject manifest, int version, int maxIds) throws JSONException {
+    boolean folded = version == 2 || version > 2 && !manifest.optString("folding").isEmpty();
+    Folding folding = folded ? new Folding(manifest.getString("folding")) : null;
+    return new Encoder(manifest.getString("alphabet"), manifest.getBoolean("lowercase"), maxIds, folding);
   }
 
   private static Task readTask(JSONObject manifest, int version, double threshold)

@@ -28,7 +28,7 @@ public final class LiteRt {
         try {
           return new InterpreterEngine(new Interpreter(model, options));
         } catch (IllegalArgumentException | IllegalStateException | LinkageError error) {
-          throw new IOException("LiteRT cannot load the model (" + firstLine(error) + ")", error);
+          throw new IOException("LiteRT cannot load the model (" + oneLine(error) + ")", error);
         }
       }
     };
@@ -38,8 +38,9 @@ public final class LiteRt {
     return TensorFlowLite.runtimeVersion();
   }
 
-  private static String firstLine(Throwable error) {
-    return String.valueOf(error.getMessage()).split("\n", 2)[0];
+  /** A delegate gives its reasons after the first line. */
+  private static String oneLine(Throwable error) {
+    return String.valueOf(error.getMessage()).trim().replaceAll("\\s*\n\\s*", " ");
   }
 
   private static final class InterpreterEngine implements Engine {
@@ -58,7 +59,7 @@ public final class LiteRt {
         // Given arrays, unlike byte buffers, LiteRT checks both tensors' types and shapes.
         interpreter.run(new int[][] {ids}, new float[][] {logits});
       } catch (IllegalArgumentException error) {
-        throw new IllegalStateException("LiteRT cannot run the model (" + firstLine(error) + ")", error);
+        throw new IllegalStateException("LiteRT cannot run the model (" + oneLine(error) + ")", error);
       }
     }
 

@@ -13,7 +13,6 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import org.svdcnn.Classifier;
 import org.svdcnn.Engine;
-import org.svdcnn.LiteRt;
 import org.svdcnn.demo.bench.Benchmark;
 import org.svdcnn.demo.models.ModelSource;
 import org.svdcnn.demo.models.ModelStore;
@@ -22,7 +21,7 @@ import org.svdcnn.demo.screens.LiveScreen;
 
 /** Wires the screens to Android, and keeps them while Activities come and go. */
 public final class DemoApp extends Application {
-  private static final String BUILT_IN = "demo.tflite";
+  private static final String BUILT_IN = "demo" + Engines.SUFFIX;
   private static final String BUILT_IN_STATIC = "demo-static.tflite"; // bundled with the GPU delegate
   private static final long MAX_MODEL_BYTES = 300_000_000;
   private static final int RUNS = 1000; // as in the paper
@@ -43,8 +42,8 @@ public final class DemoApp extends Application {
             handler.post(task);
           }
         };
-    Engine.Factory cpu = LiteRt.cpu(1);
-    Engine.Factory gpu = Gpu.engine();
+    Engine.Factory cpu = Engines.cpu(1);
+    Engine.Factory gpu = Engines.gpu();
     live = new LiveScreen(asset(BUILT_IN), store("live"), cpu, worker, main);
 
     List<ModelSource> bundled = new ArrayList<>();

@@ -25,7 +25,7 @@ final class PickedFile implements Upload {
   static Intent request(boolean several) {
     return new Intent(Intent.ACTION_OPEN_DOCUMENT)
         .addCategory(Intent.CATEGORY_OPENABLE)
-        .setType("*/*") // .tflite has no type of its own
+        .setType("*/*") // a model has no type of its own
         .putExtra(Intent.EXTRA_ALLOW_MULTIPLE, several);
   }
 

@@ -6,7 +6,7 @@ import java.util.Locale;
 import org.json.JSONArray;
 import org.json.JSONException;
 import org.json.JSONObject;
-import org.svdcnn.LiteRt;
+import org.svdcnn.demo.Engines;
 
 /** The benchmark screen's result: words to show, and svdcnn-bench's JSON to share. */
 public final class Report {
@@ -68,7 +68,7 @@ public final class Report {
             .put("system", system)
             .put("cores", Runtime.getRuntime().availableProcessors());
     if (models.length() > 0) { // or else LiteRT itself may be what did not load
-      machine.put("libraries", new JSONObject().put("litert", LiteRt.version()));
+      machine.put("libraries", new JSONObject().putOpt("litert", Engines.liteRtVersion()));
     }
     JSONObject settings =
         new JSONObject()
@@ -105,7 +105,7 @@ public final class Report {
     List<String> notes = new ArrayList<>();
     notes.add(FOREGROUND);
     if (!hasGpu) {
-      notes.add("This build has no GPU delegate; the Gradle build has.");
+      notes.add("This build has no GPU delegate; the Gradle build with LiteRT has.");
       return notes;
     }
     for (Trial trial : trials) {

@@ -10,7 +10,7 @@ import org.json.JSONArray;
 import org.json.JSONException;
 import org.json.JSONObject;
 import org.svdcnn.Engine;
-import org.svdcnn.LiteRt;
+import org.svdcnn.demo.Engines;
 import org.svdcnn.demo.models.ModelSource;
 
 /**
@@ -40,7 +40,10 @@ public final class ShellBenchmark implements Benchmark.Listener {
     if (job.getInt("protocol") != PROTOCOL) {
       throw new IOException("the APK is of another release of svdcnn: build it again");
     }
-    String version = LiteRt.version(); // now, so that a LiteRT that does not load is not blamed on a file
+    String version = Engines.liteRtVersion(); // now, so that a LiteRT that does not load is not blamed on a file
+    if (version == null) {
+      throw new IOException("the APK has the C core, and svdcnn-bench needs one with LiteRT");
+    }
     List<String> texts = new ArrayList<>();
     JSONArray listed = job.getJSONArray("texts");
     for (int index = 0; index < listed.length(); index++) {
@@ -51,7 +54,7 @@ public final class ShellBenchmark implements Benchmark.Listener {
       sources.add(ModelSource.of(new File(arguments[index])));
     }
     Benchmark benchmark = new Benchmark(texts, job.getInt("runs"), Benchmark.REAL_TIME);
-    Engine.Factory cpu = LiteRt.cpu(job.getInt("threads"));
+    Engine.Factory cpu = Engines.cpu(job.getInt("threads"));
     JSONArray cases = new JSONArray();
     for (Trial trial : benchmark.run(sources, cpu, null, true, new ShellBenchmark())) {
       cases.put(trial.toJson());

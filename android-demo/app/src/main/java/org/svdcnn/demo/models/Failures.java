@@ -9,6 +9,6 @@ public final class Failures {
       return "out of memory";
     }
     String message = error.getMessage();
-    return message == null ? error.getClass().getSimpleName() : message.split("\n", 2)[0];
+    return message == null ? error.getClass().getSimpleName() : message.trim();
   }
 }

@@ -11,6 +11,7 @@ import java.util.Locale;
 import java.util.TreeMap;
 import org.svdcnn.Classifier;
 import org.svdcnn.Engine;
+import org.svdcnn.demo.Engines;
 
 /**
  * Private copies of picked models, since a picker's stream can be neither mapped nor reopened later.
@@ -89,7 +90,7 @@ public final class ModelStore {
   private static String fileName(String shown) {
     String name = shown == null ? "" : shown.replaceAll("[/\\p{Cntrl}]", "_").replaceAll("^\\.+", "");
     int count = Math.min(MAX_NAME, name.codePointCount(0, name.length()));
-    return name.isEmpty() ? "model.tflite" : name.substring(0, name.offsetByCodePoints(0, count));
+    return name.isEmpty() ? "model" + Engines.SUFFIX : name.substring(0, name.offsetByCodePoints(0, count));
   }
 
   private TreeMap<Integer, File> folders() {

@@ -1,0 +1,14 @@
+package org.svdcnn;
+
+/** An engine for {@code .svdcnn} files. It has an encoder of its own, so it takes text and not ids. */
+abstract class TextEngine implements Engine {
+  /** Marks the factories that open one. */
+  interface Factory extends Engine.Factory {}
+
+  abstract void run(CharSequence text, float[] logits);
+
+  @Override
+  public final void run(int[] ids, float[] logits) {
+    throw new IllegalStateException("the C core takes text: give its factory to Classifier as it is");
+  }
+}
