@@ -1,4 +1,5 @@
-# The Gradle build, on Google's LiteRT. `.ci/run` has the build that needs no SDK, and the tests.
+# The Gradle build, on each engine, with the oldest and newest tools that docs/android.md names.
+# `.ci/run` has the build that needs no SDK, and the tests.
 name: Android
 
 on:
@@ -9,8 +10,21 @@ on:
 permissions:
   contents: read
 
+env:
+  # PyPI's torch for Linux brings gigabytes of CUDA.
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
 jobs:
   gradle:
+    strategy:
+      fail-fast: false
+      matrix:
+        tools:
+          - { agp: 8.6.1, gradle: "8.9", jdk: "17" }
+          - { agp: 9.0.1, gradle: 9.1.0, jdk: "25" }
+        engine:
+          - { name: litert, model: demo.tflite, option: "" }
+          - { name: core, model: demo.svdcnn, option: -PsvdcnnCore=../runtime/core }
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
@@ -21,17 +35,19 @@ jobs:
       - uses: actions/setup-java@v4
         with:
           distribution: temurin
-          java-version: "17"
+          java-version: ${{ matrix.tools.jdk }}
       - uses: gradle/actions/setup-gradle@v4
         with:
-          gradle-version: "8.9"
+          gradle-version: ${{ matrix.tools.gradle }}
 
       - name: Install the exporter
         run: make .venv/.installed
 
       - name: Build the AAR and the APK
         working-directory: android-demo
-        run: gradle :svdcnn:assembleRelease :app:assembleRelease
+        run: >-
+          gradle -PagpVersion=${{ matrix.tools.agp }} ${{ matrix.engine.option }}
+          :svdcnn:assembleRelease :app:assembleRelease
 
       - name: Check the APK
         env:
@@ -39,13 +55,14 @@ jobs:
         run: |
           tools=$(find "$ANDROID_HOME/build-tools" -mindepth 1 -maxdepth 1 | sort -V | tail -n 1)
           "$tools/apksigner" verify "$APK"
-          unzip -v "$APK" assets/demo.tflite | grep -w Stored
+          unzip -v "$APK" assets/${{ matrix.engine.model }} | grep -w Stored
           "$tools/aapt2" dump permissions "$APK" > permissions.txt
           if grep uses-permission permissions.txt; then exit 1; fi
+          if [ ${{ matrix.engine.name }} = core ]; then test "$(stat -c %s "$APK")" -lt 1000000; fi
 
       - uses: actions/upload-artifact@v4
         with:
-          name: android
+          name: android-${{ matrix.engine.name }}-agp-${{ matrix.tools.agp }}
           path: |
             android-demo/app/build/outputs/apk/release/*.apk
             android-demo/svdcnn/build/outputs/aar/*.aar

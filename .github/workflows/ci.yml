@@ -31,3 +31,26 @@ jobs:
         with:
           python-version: "3.13"
       - run: make test test-install
+
+  quick-tests:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 30
+    env:
+      PIP_EXTRA_INDEX_URL: "" # PyPI's torch for these has no CUDA
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      # What `make test` does. Windows has no make, and keeps a venv's programs elsewhere.
+      - run: python -m venv .venv
+      - run: echo "$GITHUB_WORKSPACE/.venv/${{ runner.os == 'Windows' && 'Scripts' || 'bin' }}" >> "$GITHUB_PATH"
+        shell: bash
+      - run: python -m pip install -q -c constraints.txt -e ".[dev,teacher,federated]"
+      - run: >-
+          pytest -q -n auto --maxprocesses 4
+          -m "not slow and not engines and not install and not android and not deployment and not core and not browser and not gpu"
