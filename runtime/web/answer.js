@@ -51,7 +51,8 @@ function describe(manifest, thresholds, prediction) {
   }
   if (manifest.multi_label) {
     const reason = labels.length > 1 ? `${labels.length} labels apply.` : "One label applies.";
-    return { state: "sure", verdict: labels.slice(0, MOST_NAMED), score: "", reason };
+    const verdict = labels.length > MOST_NAMED ? [...labels.slice(0, MOST_NAMED), "…"] : labels;
+    return { state: "sure", verdict, score: "", reason };
   }
   const reason = `The best of ${thresholds.size.toLocaleString("en")} labels.`;
   return { state: "sure", verdict: labels, score: percent(score), reason };
@@ -86,7 +87,7 @@ function showBars(thresholds, prediction) {
     row.style.setProperty("--needed", `${needed}`);
   });
 
-  const rest = ranked.length > MOST_BARS ? `the best ${MOST_BARS}` : `all ${ranked.length}`;
+  const rest = ranked.length > MOST_BARS ? `${MOST_BARS}` : `all ${ranked.length}`;
   more.textContent = expanded ? "Show fewer" : `Show ${rest} labels`;
   more.hidden = ranked.length <= FEW_BARS;
   element("key").hidden = !bars.querySelector(".marked");

@@ -29,7 +29,7 @@ function classify() {
   const { value } = text;
   showAnswer(manifest, value.trim() ? classifier.predict(value) : undefined);
   const cut = value.length > manifest.max_chars && classifier.encode(value).length === manifest.max_chars;
-  element("cut").textContent = cut ? `Only the first ${manifest.max_chars} characters are read.` : "";
+  element("cut").textContent = cut ? `Cut at ${manifest.max_chars} characters` : "";
 }
 
 /**

@@ -3,6 +3,7 @@
 
 import { Classifier } from "./svdcnn.js";
 
+/** @typedef {{ runs: number, ms: number }} Batch */
 /** @typedef {Awaited<ReturnType<typeof measure>>} Measured */
 
 const WARM_UP_MS = 500; // browsers optimise wasm only once it has run for a while
@@ -10,8 +11,9 @@ const TIMED_MS = 2000;
 const FEWEST_BATCHES = 5;
 const TEXTS = 1000;
 // A browser's clock ticks every 0.1 or 1 ms, which can be longer than a prediction. So predictions are timed
-// in batches of about this many ticks. Rounding then moves one batch by 2% at most, and the mean by far less.
+// in batches of this many ticks, which keeps the rounding to 2%.
 const TICKS_A_BATCH = 50;
+const SHORTEST_BATCH_MS = 5;
 
 /** @param {Blob} file */
 async function measure(file) {
@@ -27,37 +29,37 @@ async function measure(file) {
   const jobs = [new Job(classifier, [filling]), new Job(classifier, texts)];
 
   const tick = clockTick();
+  const batchMs = Math.max(SHORTEST_BATCH_MS, TICKS_A_BATCH * tick);
   const start = performance.now();
-  for (const job of jobs) job.warmUp(TICKS_A_BATCH * tick);
+  for (const job of jobs) job.batch(WARM_UP_MS / jobs.length);
+  /** @type {Batch[][]} */
+  const [full, typical] = [[], []];
   // By turns, so that a phone that warms up and slows down does so for both.
-  for (let done = 0, batches = 1; done < 1; batches++) {
-    for (const job of jobs) job.timeBatch();
-    done = Math.min((performance.now() - start) / (WARM_UP_MS + TIMED_MS), batches / FEWEST_BATCHES);
+  for (let done = 0; done < 1; ) {
+    full.push(jobs[0].batch(batchMs));
+    typical.push(jobs[1].batch(batchMs));
+    done = Math.min((performance.now() - start) / (WARM_UP_MS + TIMED_MS), full.length / FEWEST_BATCHES);
     postMessage(done);
   }
 
-  const [full, typical] = jobs;
   return {
     manifest: classifier.manifest,
     loadMs,
-    full: full.timing(),
-    texts: typical.timing(),
+    full: timing(full),
+    texts: timing(typical),
     textCount: TEXTS,
-    meanCharacters: mean(lengths),
+    meanCharacters: sum(lengths) / TEXTS,
     note:
-      `Timed in a web page, whose clock ticks every ${Number(tick.toPrecision(1))} ms. The median, deviation ` +
-      `and percentiles are of batches' means: ${full.batch} predictions at full length, ${typical.batch} on the texts.`,
+      `Timed in a web page, whose clock ticks every ${Number(tick.toPrecision(1))} ms. So the median, ` +
+      `deviation and percentiles are of the means of ${Math.round(batchMs)} ms batches.`,
   };
 }
 
 /** Times `predict` on each of its texts in turn. */
 class Job {
-  batch = 1;
   #classifier;
   #texts;
   #next = 0;
-  /** @type {number[]} each batch's milliseconds a prediction */
-  #times = [];
 
   /**
    * @param {Classifier} classifier
@@ -68,40 +70,38 @@ class Job {
     this.#texts = texts;
   }
 
-  /** @param {number} batchMs how long a batch should take. The second half of the warm-up sets its size. */
-  warmUp(batchMs) {
-    for (let half = 0; half < 2; half++) {
-      const start = performance.now();
-      let runs = 0;
-      for (; performance.now() - start < WARM_UP_MS / 4; runs++) this.#predict();
-      this.batch = Math.max(1, Math.ceil((batchMs * runs) / (performance.now() - start)));
-    }
-  }
-
-  timeBatch() {
+  /**
+   * @param {number} leastMs
+   * @returns {Batch}
+   */
+  batch(leastMs) {
     const start = performance.now();
-    for (let run = 0; run < this.batch; run++) this.#predict();
-    this.#times.push((performance.now() - start) / this.batch);
+    const batch = { runs: 0, ms: 0 };
+    for (; batch.ms < leastMs; batch.runs++) {
+      this.#classifier.predict(this.#texts[this.#next++ % this.#texts.length]);
+      batch.ms = performance.now() - start;
+    }
+    return batch;
   }
+}
 
-  /** A Timing of svdcnn-bench. */
-  timing() {
-    const ordered = [...this.#times].sort((one, other) => one - other);
-    const average = mean(ordered);
-    const percentile = (/** @type {number} */ rank) => ordered[Math.ceil((rank * ordered.length) / 100) - 1];
-    return {
-      runs: this.batch * ordered.length,
-      mean_ms: average,
-      std_ms: Math.sqrt(mean(ordered.map((time) => (time - average) ** 2))),
-      median_ms: percentile(50),
-      p90_ms: percentile(90),
-      p99_ms: percentile(99),
-    };
-  }
-
-  #predict() {
-    this.#classifier.predict(this.#texts[this.#next++ % this.#texts.length]);
-  }
+/**
+ * A Timing of svdcnn-bench.
+ * @param {Batch[]} batches
+ */
+function timing(batches) {
+  const runs = sum(batches.map((batch) => batch.runs));
+  const mean = sum(batches.map((batch) => batch.ms)) / runs;
+  const times = batches.map((batch) => batch.ms / batch.runs).sort((one, other) => one - other);
+  const percentile = (/** @type {number} */ rank) => times[Math.ceil((rank * times.length) / 100) - 1];
+  return {
+    runs,
+    mean_ms: mean,
+    std_ms: Math.sqrt(sum(times.map((time) => (time - mean) ** 2)) / times.length),
+    median_ms: percentile(50),
+    p90_ms: percentile(90),
+    p99_ms: percentile(99),
+  };
 }
 
 /** The clock's smallest step, in milliseconds. */
@@ -135,8 +135,8 @@ function random() {
 }
 
 /** @param {number[]} values */
-function mean(values) {
-  return values.reduce((sum, value) => sum + value) / values.length;
+function sum(values) {
+  return values.reduce((total, value) => total + value);
 }
 
 addEventListener("message", ({ data }) => {

@@ -1,0 +1,166 @@
+"""svdcnn.js, imported by Node from the exported folder as it is."""
+
+import gzip
+import json
+import random
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from core.golden_models import answer_model, encoder_model
+
+from scripts.browser.chromium import serve
+from svdcnn.models.checkpoint import as_checkpoint
+from svdcnn.models.predict import full_length_logits
+from svdcnn.runtime import Classifier
+from svdcnn.runtime.manifest import read_manifest
+
+from support import FIXTURES, ROOT, require_tool, texts_for
+
+pytestmark = pytest.mark.browser
+
+GOLDEN = json.loads((ROOT / "docs" / "golden.json").read_text(encoding="utf-8"))
+
+
+def node(folder, body, **given):
+    """What the body returns. It can use `Classifier`, `readFileSync`, `failure`, and the names given."""
+    program = f"""
+      import {{ readFileSync }} from "node:fs";
+      import {{ Classifier }} from "./svdcnn.js";
+      const {{ {", ".join(given)} }} = JSON.parse(readFileSync(0, "utf8"));
+      const failure = (act) => (async () => act())().then(() => null, (error) => `${{error}}`);
+      console.log(JSON.stringify(await (async () => {{ {body} }})()));"""
+    command = [require_tool("node"), "--input-type=module", "--eval", program]
+    done = subprocess.run(
+        command, cwd=folder, input=json.dumps(given, default=str), capture_output=True, encoding="utf-8"
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout)
+
+
+def on_each(folder, method, jobs):
+    """For each model's bytes and its texts, the method's result on each text."""
+    body = f"""return Promise.all(jobs.map(async ([model, texts]) => {{
+      const classifier = await Classifier.load(Buffer.from(model, "hex"));
+      return texts.map((text) => classifier.{method}(text)).map((it) => (it.buffer ? [...it] : it));
+    }}))"""
+    return node(folder, body, jobs=[(model.hex(), texts) for model, texts in jobs])
+
+
+def test_golden_ids(built_in):
+    entries = GOLDEN["encoders"] + GOLDEN["folded_encoders"]
+    jobs = [(encoder_model(entry), [case["text"] for case in entry["cases"]]) for entry in entries]
+    assert on_each(built_in, "encode", jobs) == [[case["ids"] for case in each["cases"]] for each in entries]
+
+
+def test_golden_answers(built_in):
+    cases = [(entry, case) for entry in GOLDEN["answers"] for case in entry["cases"]]
+    found = on_each(built_in, "predict", [(answer_model(entry, case), ["a"]) for entry, case in cases])
+    for (_, case), (answer,) in zip(cases, found, strict=True):
+        assert [*answer["scores"]] == case["ranked"]
+        assert [*answer["scores"].values()] == pytest.approx(case["scores"], abs=1e-9)
+        assert (answer["label"], answer["score"]) == next(iter(answer["scores"].items()))
+        assert (answer["labels"], answer["unsure"]) == (case["labels"], case["unsure"])
+
+
+def test_any_string_gets_python_s_ids(built_in):
+    """Texts grow and shrink, so the memory moves. A lone surrogate is not the U+FFFD of one alphabet."""
+    generator = random.Random(0)
+    pieces = [*"aZ7 \t\0éİΣ한😀\ufffd\ufeff\u0301\u200b", "\ud83d ", " \udc00", " " * 3000, "字" * 3000]
+    texts = ["".join(generator.choices(pieces, k=generator.randrange(12))) for _ in range(200)]
+    texts += [" " * 2_000_000 + "far in", "\ud800" * 100_000, "", "a"]
+    as_typed = encoder_model({"alphabet": "az\ufffd😀", "lowercase": True, "max_chars": 16})
+    models = [(built_in / "model.svdcnn").read_bytes(), as_typed]
+    for model, found in zip(models, on_each(built_in, "encode", [(it, texts) for it in models]), strict=True):
+        assert found == [ids.tolist() for ids in map(read_manifest(model).encoder(), texts)]
+
+
+def test_the_built_in_model_answers_as_pytorch_does(built_in):
+    model = as_checkpoint(None).model
+    texts = [*texts_for(model.config, 30)[1:], "play some jazz " * 100_000, "wake me at six"]
+    (found,) = on_each(built_in, "predict", [((built_in / "model.svdcnn").read_bytes(), texts)])
+    scores = np.array([[answer["scores"][label] for label in model.config.labels] for answer in found])
+    expected = Classifier.load(built_in / "model.svdcnn").task.probabilities(full_length_logits(model, texts))
+    assert np.abs(scores - expected).max(1).mean() < 0.02
+    assert (found[-1]["label"], found[-1]["unsure"]) == ("alarm_set", False)
+
+
+def test_several_labels_whatever_they_are_called(built_in, awkward):
+    ((answer,),) = on_each(built_in, "predict", [(awkward.read_bytes(), ["one two"])])
+    best = Classifier.load(awkward).predict("one two")
+    assert (answer["label"], answer["labels"]) == (best.label, [*best.labels])
+    assert answer["scores"] == pytest.approx(best.scores) and "__proto__" in answer["scores"]
+
+
+def test_every_kind_of_source_and_a_threshold(built_in):
+    body = """
+      const bytes = readFileSync("model.svdcnn");
+      const inside = Uint8Array.from([0, ...bytes, 0]).subarray(1, -1);
+      const sources = ["model.svdcnn", path, fileUrl, new URL(fileUrl), url, fetch(url), new Blob([bytes]),
+        bytes, inside, inside.slice().buffer];
+      return Promise.all(sources.map(async (source, at) => {
+        const classifier = await Classifier.load(source, { threshold: at % 2 });
+        const { label, unsure } = classifier.predict("wake me at six");
+        return [label, unsure];
+      }))"""
+    path = built_in / "model.svdcnn"
+    with serve(built_in) as site:
+        found = node(built_in, body, path=path, fileUrl=path.as_uri(), url=site.url + path.name)
+    assert found == [["alarm_set", False], ["alarm_set", True]] * 5
+
+
+def test_bad_input_is_explained(built_in):
+    expected = {
+        "Classifier.load(bytes.subarray(0, 5000))": "cut short",
+        "Classifier.load(bytes.map((byte, at) => (at === 5000 ? ~byte : byte)))": "damaged",
+        "Classifier.load(new Uint8Array())": "not a .svdcnn",
+        "Classifier.load(tflite)": "not a .svdcnn",
+        "Classifier.load('absent.svdcnn')": "cannot read absent.svdcnn: ENOENT",
+        "Classifier.load(url + 'absent.svdcnn')": "absent.svdcnn: HTTP 404",
+        "Classifier.load()": "TypeError: expected the URL or the bytes",
+        "Classifier.load(bytes, { threshold: 90 })": "RangeError: the threshold must be a number from 0 to 1",
+        "Classifier.load(bytes, { threshold: NaN })": "RangeError: the threshold",
+        "new Classifier(bytes)": "Classifier.load",
+        "classifier.predict(['a'])": "TypeError: expected one string, not object",
+        "classifier.predict(null)": "TypeError: expected one string, not null",
+    }
+    body = """const bytes = readFileSync("model.svdcnn"), classifier = await Classifier.load(bytes);
+      return Promise.all(acts.map((act) => failure(() => eval(act))))"""
+    with serve(built_in) as site:
+        found = node(built_in, body, acts=[*expected], tflite=FIXTURES / "model-v1.tflite", url=site.url)
+    for (act, words), message in zip(expected.items(), found, strict=True):
+        assert words in str(message), act
+
+
+def test_a_damaged_engine_is_explained_and_tried_again(built_in, tmp_path):
+    folder = shutil.copytree(built_in, tmp_path / "web")
+    (folder / "svdcnn.wasm").write_text("<!doctype html>")
+    body = """const first = await failure(() => Classifier.load("model.svdcnn"));
+      (await import("node:fs")).copyFileSync(whole, "svdcnn.wasm");
+      return [first, await failure(() => Classifier.load("model.svdcnn"))]"""
+    first, second = node(folder, body, whole=built_in / "svdcnn.wasm")
+    assert first.startswith("Error: svdcnn.wasm did not compile") and second is None
+
+
+def test_timing_is_right_on_a_coarse_clock(built_in):
+    """The page's worker, on a made-up clock: it ticks every 1 ms, and a character takes 1 µs."""
+    body = """
+      let now = 0.4321;
+      performance.now = () => Math.floor((now += 1e-5));
+      Classifier.prototype.predict = (text) => (now += text.length / 1000);
+      return new Promise(async (finish) => {
+        globalThis.postMessage = (message) => typeof message === "number" || finish(message);
+        const data = new Blob([readFileSync("model.svdcnn")]);
+        globalThis.addEventListener = (_, listen) => listen({ data });
+        await import("./timing.js");
+      })"""
+    found = node(built_in, body)
+    assert found["full"]["median_ms"] == pytest.approx(0.128, rel=0.02)
+    assert found["texts"]["mean_ms"] == pytest.approx(found["meanCharacters"] / 1000, rel=0.02)
+    assert "ticks every 1 ms" in found["note"]
+
+
+def test_the_engine_and_the_page_are_small(built_in):
+    assert sum(len(gzip.compress(each.read_bytes())) for each in built_in.glob("svdcnn.[jw]*")) <= 40_000
+    assert sum(each.stat().st_size for each in built_in.iterdir()) < 1_000_000
