@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from svdcnn.base.errors import SvdcnnError, require_int
 from svdcnn.base.terminal import Progress, no_progress
-from svdcnn.benchmarks.contenders import Subject, exported_subject
+from svdcnn.benchmarks.contenders import NATIVE, Subject, exported_subject
 from svdcnn.benchmarks.litert_gpu import LiteRtGpu, require_static
 from svdcnn.benchmarks.machine import this_machine
 from svdcnn.benchmarks.measure import measure
@@ -61,7 +61,8 @@ def run_benchmark(
     require_int("--runs", RUNS if runs is None else runs, 1, MAX_RUNS)
     require_int("--threads", threads, 1, 256)
     require_int("the number of models", len(sources), 1, MAX_MODELS)
-    if choose_engine("tflite", engine).name != "litert" and engine and device == "gpu":
+    chosen = choose_engine("svdcnn" if engine and engine.lower().startswith("svdcnn") else "tflite", engine)
+    if engine and chosen.name != "litert" and device == "gpu":
         raise SvdcnnError(f"--device gpu runs LiteRT on both processors, so it cannot use --engine {engine}")
     kinds = [kind_of(source) for source in sources]
     cuda, phone = _find_cuda() if device == "cuda" else None, None
@@ -107,7 +108,7 @@ def run_benchmark(
             from svdcnn.models.predict import torch_threads
 
             stack.enter_context(torch_threads(threads))
-            formats = ("tflite",) if phone or gpu else ("tflite", "onnx")
+            formats = ("tflite",) if phone or gpu else ("tflite", "onnx", "svdcnn")
             calibration = [*dict.fromkeys(texts)][:_CALIBRATION]
             setup = Setup(folder / str(number), formats, calibration, engine, threads, cuda, static=bool(gpu))
             if kinds[number] == "name":
@@ -139,6 +140,11 @@ def run_benchmark(
             )
 
     notes += [note for subject in subjects for note in subject.notes]
+    engines = {case.engine for model in measured for case in model.cases if not case.error}
+    if "svdcnn-wasm" in engines and chosen.format != "svdcnn":
+        notes.append("no C compiler could build the core, so it ran as WebAssembly, which is slower")
+    if threads > 1 and engines & {"svdcnn-wasm", NATIVE}:
+        notes.append("the C core runs on one thread, whatever --threads is")
     notes += [*_remarks(measured, wanted), *(f"failed: {failure}" for failure in failures)]
     settings = Settings(
         device=device,

@@ -44,7 +44,12 @@ def bench(
     ] = None,
     threads: options.Threads = 1,
     engine: Annotated[
-        str | None, Option(metavar="NAME", help="For .tflite files: litert, tflite-runtime or tensorflow.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="For .tflite files: litert, tflite-runtime or tensorflow. "
+            "For .svdcnn files: svdcnn-native or svdcnn-wasm.",
+        ),
     ] = None,
     serial: Annotated[
         str | None, Option(metavar="ID", help="Which phone, as `adb devices` lists it.")

@@ -1,6 +1,7 @@
 """The things that a benchmark compares."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from svdcnn.base.sizes import storage_mb
 from svdcnn.benchmarks.result import Case, Model
 from svdcnn.runtime.classifier import Classifier, Prediction, read_model
 from svdcnn.runtime.encoder import Floats
-from svdcnn.runtime.engines import choose_engine, format_of
+from svdcnn.runtime.engines import ENGINES, choose_engine, format_of
 from svdcnn.runtime.manifest import read_manifest
 
 Predict = Callable[[str], Prediction]
+
+NATIVE = "svdcnn-native"
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,21 @@ def require_same_logits(found: Floats, on_cpu: Floats, share: float) -> None:
         raise SvdcnnError(f"its logits are {error:.2g} away from the CPU's")
 
 
-def file_contender(path: Path, engine: str | None, threads: int) -> Contender:
-    """`engine` is for a .tflite file."""
-    content = read_model(path)
+def _engine_for(content: bytes, wanted: str | None) -> str:
     format = format_of(content)
-    name = choose_engine(format, engine if format == "tflite" else None).name
+    if wanted and (wanted.lower(), format) in ((each.name, each.format) for each in ENGINES):
+        return wanted.lower()
+    if format == "svdcnn":
+        with suppress(SvdcnnError):  # with no C compiler, the core runs as WebAssembly
+            choose_engine(format, NATIVE).open(content)
+            return NATIVE
+    return choose_engine(format).name
+
+
+def file_contender(path: Path, engine: str | None, threads: int) -> Contender:
+    """`engine` counts only where it is one of that file's."""
+    content = read_model(path)
+    name = _engine_for(content, engine)
     case = Case(engine=name, precision=read_manifest(content).precision, bytes=len(content))
     return Contender(case, lambda: Classifier.load(path, engine=name, threads=threads).predict, path)
 

@@ -19,7 +19,7 @@ _TEXT = "a" * MAX_LENGTH
 def footprint(path: Path, engine: str, threads: int) -> tuple[float, int | None]:
     """Milliseconds from opening the file to a first full-length prediction, and the process's peak bytes.
 
-    Importing the engine is left out of the time, and counts in the memory, as does Python itself.
+    Importing or compiling the engine is left out of the time. It counts in the memory, as does Python itself.
     """
     # -P, so that no file in the current folder is imported in place of a library.
     command = [sys.executable, "-P", "-m", __name__, str(path), engine, str(threads)]
@@ -42,7 +42,10 @@ def _measure(path: str, engine: str, threads: int) -> tuple[float, int | None]:
         start = time.perf_counter()
         full_length_logits(Checkpoint.load(path).model, [_TEXT])
     else:
-        next(each for each in ENGINES if each.name == engine).library()
+        chosen = next(each for each in ENGINES if each.name == engine)
+        chosen.library()
+        if chosen.format == "svdcnn":  # the core is compiled as its first model opens
+            chosen.open(Path(path).read_bytes())
         start = time.perf_counter()
         Classifier.load(path, engine=engine, threads=threads).predict(_TEXT)
     load_ms = 1000 * (time.perf_counter() - start)

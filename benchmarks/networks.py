@@ -7,14 +7,17 @@ from pathlib import Path
 
 import torch
 
-from svdcnn.base.errors import first_line
+from svdcnn.base.errors import SvdcnnError, first_line
 from svdcnn.base.sizes import storage_mb
 from svdcnn.benchmarks.contenders import Contender, Predict, Subject, file_contender
 from svdcnn.benchmarks.pytorch import Cuda, gpu_contenders, predictor
 from svdcnn.benchmarks.result import Case, Model
+from svdcnn.export.formats import FORMATS
+from svdcnn.export.lower import lower
 from svdcnn.export.pipeline import FEWEST_TO_CALIBRATE, convert
+from svdcnn.export.to_core import require_runnable
 from svdcnn.models import Checkpoint, Config, build
-from svdcnn.models.network import count_parameters
+from svdcnn.models.network import Network, count_parameters
 from svdcnn.runtime.engines import choose_engine
 from svdcnn.runtime.samples import made_up_texts
 
@@ -68,14 +71,15 @@ def network_subject(checkpoint: Checkpoint, source: Path | None, setup: Setup) -
     texts = made_up if source is None else () if checkpoint.ranges else setup.calibration
     window = config.length if setup.static else None
     for format in setup.formats:
-        for int8 in (False, True) if config.norm != "group" else (False,):
+        for int8 in _int8_or_not(network, format):
             path = setup.folder / f"{config.name}{'-int8' if int8 else ''}.{format}"
             try:
                 done = convert(checkpoint, format, int8=int8, texts=texts, window=window)
                 path.write_bytes(done.content)
                 subject.contenders.append(file_contender(path, setup.engine, setup.threads))
                 if source and int8:
-                    subject.notes.append(f"{source} in int8: {done.scheme}")
+                    where = " for the C core" if FORMATS[format].core else ""
+                    subject.notes.append(f"{source} in int8{where}: {done.scheme}")
                 subject.notes.extend(f"{source}: {note}" for note in done.notes)
             except Exception as error:  # it is shown as a failed case, and the rest go on
                 case = Case(
@@ -85,6 +89,17 @@ def network_subject(checkpoint: Checkpoint, source: Path | None, setup: Setup) -
                 )
                 subject.contenders.append(Contender(case, partial(_fail, error)))
     return subject
+
+
+def _int8_or_not(network: Network, format: str) -> tuple[bool, ...]:
+    """The precisions in which this format can hold the network."""
+    if not FORMATS[format].core:
+        return (False,) if network.config.norm == "group" else (False, True)
+    try:
+        require_runnable(lower(network), network.config.name)
+    except SvdcnnError:
+        return ()
+    return (True,)
 
 
 def _has_seen_no_text(network: torch.nn.Module) -> bool:

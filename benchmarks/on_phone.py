@@ -10,13 +10,15 @@ from svdcnn.base.terminal import Progress
 from svdcnn.benchmarks.contenders import Contender, Subject
 from svdcnn.benchmarks.result import Machine, Model
 from svdcnn.benchmarks.workload import Workload
+from svdcnn.runtime.engines import ENGINES
 
 if TYPE_CHECKING:
     from svdcnn.benchmarks.android import Phone
 
 
 def _sent(contender: Contender) -> Path | None:
-    return None if contender.case.engine in ("pytorch", "onnxruntime") else contender.file
+    formats = {each.name: each.format for each in ENGINES}
+    return contender.file if formats.get(contender.case.engine) == "tflite" else None
 
 
 def measure_on_phone(

@@ -43,7 +43,7 @@ class LengthTiming:
 class Case:
     """One model on one engine. What was not measured is None; a case that failed has an `error`."""
 
-    engine: str  # pytorch, pytorch-tuned, litert, tflite-runtime, tensorflow or onnxruntime
+    engine: str  # pytorch, pytorch-tuned, or one of runtime/engines.py, such as litert or svdcnn-native
     precision: str  # float32, int8, or int8-weights where nothing was calibrated
     device: str = "cpu"  # or gpu, or software-gpu
     bytes: int | None = None  # of the exported file that the engine ran

@@ -20,10 +20,15 @@ _ENGINES = {
     "litert": "LiteRT",
     "tensorflow": "TensorFlow",
     "onnxruntime": "ONNX Runtime",
+    "svdcnn-native": "svdcnn, native",
     "svdcnn-wasm": "svdcnn, WebAssembly",
 }
 _DEVICES = {SOFTWARE_GPU: "software GPU"}
-_FORMATS = {"litert": "TFLite", "tflite-runtime": "TFLite", "tensorflow": "TFLite", "onnxruntime": "ONNX"}
+_FORMATS = {
+    **dict.fromkeys(("litert", "tflite-runtime", "tensorflow"), "TFLite"),
+    "onnxruntime": "ONNX",
+    **dict.fromkeys(("svdcnn-native", "svdcnn-wasm"), ".svdcnn"),
+}
 
 
 def working(model: Model) -> list[Case]:

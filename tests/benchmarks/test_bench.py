@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,9 +9,9 @@ from svdcnn.benchmarks import bench, load_result, networks, run_benchmark
 from svdcnn.benchmarks.cli import main
 from svdcnn.benchmarks.result import Case, Model, Timing
 from svdcnn.models import Checkpoint, Config, build
-from svdcnn.runtime import Classifier
+from svdcnn.runtime import Classifier, native
 
-from support import assert_one_line, exported, small_checkpoint, texts_for
+from support import FIXTURES, assert_one_line, exported, small_checkpoint, texts_for
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +31,7 @@ def test_a_checkpoint_runs_on_every_engine_and_fills_every_report(call):
     reports = [word for suffix in ("html", "md", "json") for word in ("--report", f"out.{suffix}")]
     done = call(main, "checkpoint", "m.tflite", "--data", "data.jsonl", "--runs", 12, "--json", *reports)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == json.loads(Path("out.json").read_text())
+    assert json.loads(done.stdout) == json.loads(Path("out.json").read_text(encoding="utf-8"))
     assert all("svdcnn-9" in Path(name).read_text(encoding="utf-8") for name in ("out.html", "out.md"))
 
     result = load_result("out.json")
@@ -41,6 +42,7 @@ def test_a_checkpoint_runs_on_every_engine_and_fills_every_report(call):
         ("litert", "int8"),
         ("onnxruntime", "float32"),
         ("onnxruntime", "int8"),
+        ("svdcnn-native" if shutil.which("cc") else "svdcnn-wasm", "int8"),
     ]
     assert network.conv_parameters + network.dense_parameters == network.parameters == file.parameters
     assert network.cases[1].bytes == file.cases[0].bytes == Path("m.tflite").stat().st_size
@@ -77,13 +79,28 @@ def test_the_paper_s_storage_column_and_no_accuracy_without_training(quick, monk
     for model in models:
         eager, *exports = model.cases
         assert not model.trained and eager.full and eager.accuracy is None
-        assert [bool(case.error) for case in exports] == [True] * 4
+        assert [bool(case.error) for case in exports] == [True] * (5 if "svdcnn" in model.name else 4)
 
 
 def test_a_checkpoint_that_has_seen_no_text_is_untrained(quick):
     Checkpoint(build(Config.preset(labels=("red", "green", "blue"), width=1 / 8, length=64))).save("fresh")
     (model,) = run_benchmark(["fresh"], data="data.jsonl", runs=1).models
     assert not model.trained and {case.accuracy for case in model.cases} == {None}
+
+
+def test_with_no_compiler_the_core_is_timed_as_webassembly_and_says_so(quick, call, monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    monkeypatch.setattr(native, "_library", native._library.__wrapped__)  # as if not yet built
+    done = call(main, FIXTURES / "model-v1.svdcnn", "--runs", 3)
+    assert done.returncode == 0, done.stderr
+    assert "svdcnn, WebAssembly" in done.stdout and "no C compiler" in done.stdout
+    assert "native" not in done.stdout
+
+
+def test_the_engine_chooses_among_each_file_s_own(quick):
+    result = run_benchmark([FIXTURES / "model-v1.svdcnn", "m.tflite"], engine="svdcnn-wasm", runs=1)
+    assert [case.engine for model in result.models for case in model.cases] == ["svdcnn-wasm", "litert"]
+    assert not any("compiler" in note for note in result.notes)
 
 
 def test_what_fails_is_shown_and_the_rest_go_on(call):

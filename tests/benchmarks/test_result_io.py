@@ -12,7 +12,7 @@ from svdcnn.benchmarks.result_io import MAX_BYTES, dump_result, load_result
 from support import FIXTURES
 
 RELEASED = FIXTURES / "bench-v1.json"
-TEXT = RELEASED.read_text()
+TEXT = RELEASED.read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")

@@ -57,16 +57,18 @@ def scripts(engine):
 
 @pytest.mark.parametrize("engine", ["tflite-runtime", "tensorflow"])
 def test_every_kind_of_file_runs_on_the_stock_interpreter(engine, tmp_path):
-    cases = [
-        (*NETWORKS[key], precision) for key in NETWORKS for precision in ("float32", "int8", "int8-weights")
-    ]
-    cases.append(("svdcnn-9", {"norm": "group"}, "float32"))
+    precisions = ("float32", "int8", "int8-weights")
+    cases = [(*NETWORKS[key], precision, None) for key in NETWORKS for precision in precisions]
+    cases.append(("svdcnn-9", {"norm": "group"}, "float32", None))
+    # Static graphs have ops of their own.
+    cases.append((*NETWORKS["svdcnn-ngram"], "int8", 256))
+    cases.append(("vdcnn-9", {"pooling": "bin-max", "length": 300}, "float32", 256))
     ids = np.random.default_rng(0).integers(0, 60, (6, 1, 256), np.int32)
     paths = [tmp_path / f"{number}.tflite" for number in range(len(cases))]
-    for path, (name, fields, precision) in zip(paths, cases, strict=True):
-        path.write_bytes(exported(small_checkpoint(name, **fields), "tflite", precision))
+    for path, (name, fields, precision, window) in zip(paths, cases, strict=True):
+        path.write_bytes(exported(small_checkpoint(name, **fields), "tflite", precision, window))
     found = stock_logits([scripts(engine) / "python"], engine, ids, paths, tmp_path)
-    for logits, path, (name, fields, precision) in zip(found, paths, cases, strict=True):
+    for logits, path, (name, fields, precision, _) in zip(found, paths, cases, strict=True):
         expected = np.stack(list(map(choose_engine("tflite").open(path.read_bytes()), ids)))
         if precision == "float32":
             assert_exact(logits, expected)
