@@ -11,7 +11,10 @@ from typing import Any
 
 from scripts.classifiers.sets import DataSet, Example
 from svdcnn.base.errors import SvdcnnError
+from svdcnn.export.pipeline import convert
+from svdcnn.models import Checkpoint
 from svdcnn.runtime.classifier import Classifier
+from svdcnn.runtime.native import Core
 
 DEFAULT_SIZE = 1_000_000
 
@@ -64,6 +67,10 @@ class Contender(ABC):
     @abstractmethod
     def load(self, place: Place) -> Model: ...
 
+    def in_core(self, place: Place) -> Model | None:
+        """The same model on the C core, if it is ours."""
+        return None
+
 
 @dataclass(frozen=True)
 class Svdcnn(Contender):
@@ -92,6 +99,11 @@ class Svdcnn(Contender):
 
     def load(self, place: Place) -> Model:
         return exported_model(place.home / "model.tflite")
+
+    def in_core(self, place: Place) -> Model:
+        content = convert(Checkpoint.load(place.home / "model.safetensors"), "svdcnn").content
+        best = Core(content).best
+        return Model(len(content), lambda text: best(text)[0])
 
 
 def exported_model(path: Path) -> Model:

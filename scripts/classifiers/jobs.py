@@ -19,6 +19,7 @@ SEEDS = (0, 1, 2)
 SIZES = (50_000, 100_000, 200_000, 500_000, DEFAULT_SIZE)
 SIZES_SET = "massive"  # the one set on which every size is tried
 BARE = ", on prepared text"  # after the name of a job that is timed without its preparing too
+IN_CORE = ", C core"  # and after that of one of ours
 
 FOLDER = Path("build/classifiers")
 Folder = Annotated[Path, Option(metavar="PATH", help="Keeps the splits, models and results.")]

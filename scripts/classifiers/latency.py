@@ -42,10 +42,12 @@ def latency(
         if not first_seeds:
             note(f"{name} has no kept model")
             continue
-        models = {
-            job.name: CONTENDERS[key].load(Place(job.home(folder), folder, SETS[name]))
-            for key, job in first_seeds.items()
-        }
+        models = {}
+        for key, job in first_seeds.items():
+            place = Place(job.home(folder), folder, SETS[name])
+            models[job.name] = CONTENDERS[key].load(place)
+            if in_core := CONTENDERS[key].in_core(place):
+                models[job.name + jobs.IN_CORE] = in_core
         texts = [text for text, _ in shuffled(Split.load(folder, name).test, 0)[:runs]]
         timed = _time(models | extras, texts)
         write_atomically(jobs.latency_path(folder, name), timed.model_dump_json(indent=2).encode())

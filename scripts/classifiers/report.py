@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path
 from statistics import fmean
@@ -55,6 +55,7 @@ class Summary:
     bytes: float
     seconds: float
     milliseconds: float | None
+    core_milliseconds: float | None
 
 
 Summaries = dict[tuple[str, str, int], Summary]  # by set, contender and size
@@ -95,11 +96,14 @@ def summarise(folder: Path) -> Summaries:
             typo_accuracy=100 * fmean(results[job].typo_accuracy for job in group),
             bytes=fmean(results[job].bytes for job in group),
             seconds=fmean(results[job].seconds for job in group),
-            milliseconds=next(
-                (timed.get(job.name + jobs.BARE, timed[job.name]) for job in group if job.name in timed), None
-            ),
+            milliseconds=_timed(timed, group, jobs.BARE) or _timed(timed, group),
+            core_milliseconds=_timed(timed, group, jobs.IN_CORE),
         )
     return summaries
+
+
+def _timed(milliseconds: dict[str, float], group: list[jobs.Job], how: str = "") -> float | None:
+    return next((milliseconds[job.name + how] for job in group if job.name + how in milliseconds), None)
 
 
 def tables(summaries: Summaries) -> Iterator[tuple[str, Table]]:
@@ -110,8 +114,9 @@ def tables(summaries: Summaries) -> Iterator[tuple[str, Table]]:
         rows = []
         for key, contender in CONTENDERS.items():
             found = [summaries.get((name, key, size)) for name, size in columns.values()]
-            if any(found):
-                rows.append((contender.title, *(cell(each) if each else MISSING for each in found)))
+            cells = [cell(each) if each else MISSING for each in found]
+            if set(cells) != {MISSING}:
+                rows.append((contender.title, *cells))
         return Table("", ("", *columns), rows, caption)
 
     yield (
@@ -133,6 +138,14 @@ def tables(summaries: Summaries) -> Iterator[tuple[str, Table]]:
         ),
     )
     yield (
+        "Latency on the C core",
+        table(
+            by_set,
+            lambda each: _milliseconds(each.core_milliseconds) if each.core_milliseconds else MISSING,
+            "From the same runs.",
+        ),
+    )
+    yield (
         "Smaller files",
         table(
             by_size,
@@ -147,15 +160,17 @@ def _size(count: float) -> str:
 
 
 def _milliseconds(value: float) -> str:
-    return f"{value:.3f}" if value < 1 else f"{value:.1f}"
+    return f"{value:.2g}" if value < 0.1 else f"{value:.3f}" if value < 1 else f"{value:.1f}"
 
 
 def _peers_chart(summaries: Summaries, name: str) -> Figure | None:
-    shown = {
-        CONTENDERS[key]: summaries[name, key, DEFAULT_SIZE]
-        for key in CONTENDERS
-        if (name, key, DEFAULT_SIZE) in summaries
-    }
+    shown = {}
+    for key, contender in CONTENDERS.items():
+        if summary := summaries.get((name, key, DEFAULT_SIZE)):
+            shown[contender] = summary
+            if key == "svdcnn" and summary.core_milliseconds:
+                in_core = replace(contender, title=contender.title + jobs.IN_CORE)
+                shown[in_core] = replace(summary, milliseconds=summary.core_milliseconds)
     times = [each.milliseconds for each in shown.values() if each.milliseconds]
     if not shown or len(times) < len(shown):
         return None
@@ -174,11 +189,11 @@ def _peers_chart(summaries: Summaries, name: str) -> Figure | None:
     accuracy.set_title(f"Accuracy on {SETS[name].title}, %")
     accuracy.set_yticks(range(len(shown)), [contender.title for contender in shown])
     accuracy.invert_yaxis()
-    key = [
+    marks = [
         Line2D([], [], color=_INK, linestyle="", marker="|", markersize=9, markeredgewidth=2),
         Line2D([], [], color=_INK, linestyle="", marker="o", markersize=8),
     ]
-    accuracy.legend(key, ["with typos", "clean"], ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0.03))
+    accuracy.legend(marks, ["with typos", "clean"], ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0.03))
 
     _log_bars(size, "Size", [each.bytes for each in shown.values()], colours, _size)
     _log_bars(speed, "Time for one text", times, colours, lambda ms: f"{_milliseconds(ms)} ms")
