@@ -1,0 +1,83 @@
+/* A libFuzzer target. An input that opens as a model does is a model, and any other is a text.
+ * Texts go to the models that SVDCNN_FUZZ_MODELS names, with a colon between each two.
+ * Every buffer has its exact size, so that the sanitizer sees a step of one byte past it. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "svdcnn.h"
+
+enum { MOST_MODELS = 8, MOST_BYTES = 1 << 20, MOST_WORKSPACE = 1 << 22, LONG_TEXT = 120 };
+
+static svdcnn_model models[MOST_MODELS];
+static int model_count;
+
+static void require(int condition) {
+    if (!condition) abort();
+}
+
+static void *copy_of(const void *bytes, size_t size) {
+    void *copy = malloc(size);
+    require(copy != NULL);
+    return memcpy(copy, bytes, size);
+}
+
+static void classify(const svdcnn_model *model, const char *text, size_t size) {
+    void *workspace = malloc(model->workspace_size);
+    uint32_t *ids = malloc(model->max_chars * sizeof *ids);
+    svdcnn_answer answer;
+    require(svdcnn_encode(model, text, size, ids) <= model->max_chars);
+    require(svdcnn_predict(model, text, size, workspace, model->workspace_size, &answer) == SVDCNN_OK);
+    require(answer.label == answer.ranking[0] && answer.given_count <= model->labels);
+    require(answer.unsure == (answer.given_count == 0));
+    for (uint32_t at = 0; at < model->labels; at++) {
+        const char *label = svdcnn_label(model, answer.ranking[at]);
+        require(label != NULL && strlen(label) < MOST_BYTES);
+        require(at >= answer.given_count || answer.given[at] < model->labels);
+    }
+    free(ids);
+    free(workspace);
+}
+
+static void try_model(const uint8_t *data, size_t size) {
+    static const char words[] = "Wake me\xC2\xA0 at 6, \xC3\x89mile \xE6\x97\xA9 \xFF";
+    char text[LONG_TEXT];
+    void *bytes = copy_of(data, size);
+    svdcnn_model model;
+    svdcnn_status status = svdcnn_load(&model, bytes, size);
+    require(strlen(svdcnn_message(status)) > 0);
+    if (status == SVDCNN_OK && model.workspace_size <= MOST_WORKSPACE) {
+        for (size_t at = 0; at < sizeof text; at++)
+            text[at] = words[at % (sizeof words - 1)];
+        require(strlen(model.manifest) < size);
+        classify(&model, text, 0);
+        classify(&model, text, sizeof text);
+        require(svdcnn_set_kernels(&model, "plain") == SVDCNN_OK);
+        classify(&model, text, sizeof words - 1);
+    }
+    free(bytes);
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv) {
+    static char buffer[MOST_BYTES];
+    char *paths = getenv("SVDCNN_FUZZ_MODELS");
+    (void)argc, (void)argv;
+    require(paths != NULL);
+    for (char *path = strtok(paths, ":"); path; path = strtok(NULL, ":")) {
+        FILE *file = fopen(path, "rb");
+        require(file != NULL && model_count < MOST_MODELS);
+        size_t size = fread(buffer, 1, sizeof buffer, file);
+        require(fclose(file) == 0);
+        require(svdcnn_load(&models[model_count++], copy_of(buffer, size), size) == SVDCNN_OK);
+    }
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (size >= 3 && memcmp(data, "SVD", 3) == 0) {
+        try_model(data, size);
+    } else {
+        classify(&models[size % (size_t)model_count], (const char *)data, size);
+    }
+    return 0;
+}

@@ -1,0 +1,49 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from svdcnn import Classifier, export_model, train_model
+
+from support import require_tool
+from words import write_made_up_rows
+
+pytestmark = pytest.mark.core
+
+BOARD = Path(__file__).with_name("cortex_m")
+
+
+def on_the_board(folder, texts):
+    """Runs an exported C folder. Gives the workspace's bytes, the answers, and the stack's bytes."""
+    escaped = [("".join(f"\\{byte:o}" for byte in text.encode()), len(text.encode())) for text in texts]
+    rows = "".join(f'{{"{text}", {size}}},\n' for text, size in escaped)
+    (folder / "board_texts.h").write_text(
+        f"static const struct {{ const char *bytes; unsigned size; }} TEXTS[] = {{\n{rows}}};\n"
+    )
+    target = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
+    flags = ["-Os", "-Wall", "-Wextra", "-Werror", "-ffreestanding", "-nostdlib", "-T", BOARD / "board.ld"]
+    sources = [BOARD / "board.c", *(it for it in folder.glob("*.c") if it.name != "example.c")]
+    build = [require_tool("arm-none-eabi-gcc"), *target, *flags, "-I", folder, *sources, "-lgcc"]
+    subprocess.run([*build, "-o", folder / "board.elf"], check=True)
+    qemu = [require_tool("qemu-system-arm"), "-M", "mps2-an386", "-nic", "none", "-display", "none"]
+    host = ["-chardev", f"file,id=out,path={folder / 'out'}", "-semihosting-config", "enable=on,chardev=out"]
+    done = subprocess.run([*qemu, *host, "-kernel", folder / "board.elf"], capture_output=True, timeout=120)
+    output = (folder / "out").read_text(encoding="utf-8")
+    assert done.returncode == 0, (output, done.stderr)
+    (_, workspace), *answers, (_, stack) = (line.split("\t") for line in output.splitlines())
+    return int(workspace), [(label, int(score) / 1e6) for label, score in answers], int(stack)
+
+
+@pytest.mark.parametrize("which", ["100KB", "built-in"])
+def test_it_classifies_on_a_cortex_m4_in_64_kb_of_ram(which, tmp_path):
+    trained = None
+    if which == "100KB":
+        rows = write_made_up_rows(tmp_path / "data.csv")
+        trained = train_model(rows, max_size="100KB", length=128, steps=30, folds=0)
+    export_model(trained, tmp_path / "c", format="c")
+    texts = ["my parcel is late", "Refund, PLEASE", "wake me at six", "", "cafe\u0301 \u65e9 " * 40]
+    workspace, answers, stack = on_the_board(tmp_path / "c", texts)
+    print(f"{workspace:,} bytes of workspace, and {stack:,} of stack")
+    assert workspace + stack <= 64 * 1024
+    expected = Classifier.load(tmp_path / "c" / "model.svdcnn").predict_many(texts)
+    assert answers == [(each.label, pytest.approx(each.score, abs=1e-4)) for each in expected]
