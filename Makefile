@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 # The tests' own environments skip pip's compiling, and so need to keep what they compile as they go.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-slow lint budget test-engines test-install test-deployment
+.PHONY: test test-slow lint budget test-engines test-install test-deployment test-gpu environments
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow and not engines and not install and not android and not deployment and not core and not browser and not gpu"
@@ -14,7 +14,7 @@ test-slow: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
 
 # On tflite-runtime 2.14, on TensorFlow, and on an emulated x86 without VNNI (needs qemu-user).
-test-engines: $(INSTALLED) build/tflite-runtime/.installed build/tensorflow/.installed
+test-engines: environments
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m engines
 
 # From a built wheel, from a git URL and predict-only, each in a clean environment.
@@ -25,6 +25,10 @@ test-install: $(INSTALLED)
 test-deployment: $(INSTALLED)
 	$(BIN)/pytest -q -m deployment
 
+# LiteRT's GPU accelerator, on the software adapter in Debian's chromium.
+test-gpu: $(INSTALLED)
+	$(BIN)/pytest -q -m gpu
+
 budget: $(INSTALLED)
 	$(BIN)/python .ci/export_for_budget.py
 	$(BIN)/svdcnn-budget
@@ -33,6 +37,8 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p svdcnn -p examples -p scripts
+
+environments: $(INSTALLED) build/tflite-runtime/.installed build/tensorflow/.installed
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -51,5 +57,5 @@ build/tensorflow/.installed: pyproject.toml constraints.txt
 	$(@D)/bin/pip install -q --no-compile -c constraints.txt -e '.[tensorflow]'
 	touch $@
 
--include tests/core/core.mk tests/web/web.mk
+include tests/core/core.mk tests/web/web.mk
 include android-demo/android.mk

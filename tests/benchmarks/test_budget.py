@@ -210,8 +210,8 @@ def test_the_nearest_pyproject_is_found(write, project, monkeypatch):
 
 def test_links_are_followed_once(write, project):
     config = write('"model" = 100', '"model/**/*.bin" = 100', files={"model/a.bin": 3, "weights/b.bin": 4})
-    (project / "model/weights").symlink_to("../weights")
-    (project / "model/again").symlink_to(".")
+    (project / "model/weights").symlink_to("../weights", target_is_directory=True)
+    (project / "model/again").symlink_to(".", target_is_directory=True)
     assert sizes(config) == {"model": 7, "model/a.bin": 3, "model/weights/b.bin": 4}
 
 
@@ -225,6 +225,7 @@ def test_side_files_count_once(write, project, options):
     assert not check_budget(config).passed
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_what_cannot_be_measured_fails(write, project):
     save_with_side_files(project / "m/alone.onnx", location="w.data")
     (project / "m/w.data").unlink()

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from software_gpu import software_adapter
 
 from svdcnn.benchmarks import litert_gpu, load_result, run_benchmark
 from svdcnn.benchmarks.cli import main
@@ -12,6 +11,7 @@ from svdcnn.benchmarks.measure import _with_ratio
 from svdcnn.benchmarks.result import Case, Timing
 from svdcnn.models import Block
 
+from software_gpu import software_adapter
 from support import FIXTURES, assert_one_line, exported, run, small_checkpoint
 
 SELECTED = "I0000 environment.cc:571] Selected adapter: {}, arch=a, vendor=v, backend={}, adapterType={}\n"

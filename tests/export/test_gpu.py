@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
-from software_gpu import software_adapter
 
 from svdcnn.benchmarks.litert_gpu import LiteRtGpu
 from svdcnn.export.pipeline import convert
 from svdcnn.export.placement import placement_of
 from svdcnn.runtime import Classifier
 
+from software_gpu import software_adapter
 from support import NETWORKS, assert_exact, small_checkpoint, texts_for
 
 WHOLE = ("svdcnn", "vdcnn-bin-max", "char-cnn")
