@@ -9,7 +9,7 @@
 #include "svdcnn.h"
 
 /* The parts of a workspace. `layout_` has the offset of each. */
-enum { SCORES, LOGITS, RANKING, GIVEN, IDS, CODES, TOTALS, SUMS, FEATURES, FIRST_SLOT };
+enum { SCORES, LOGITS, RANKING, GIVEN, IDS, CODES, ROWS, TOTALS, SUMS, FEATURES, WIDENED, FIRST_SLOT };
 
 /* One text on its way through a model. */
 typedef struct {
@@ -34,6 +34,13 @@ static inline uint32_t least(uint32_t a, uint32_t b) {
 
 static inline uint32_t planes_for(uint32_t channels) {
     return (channels + LANES - 1) / LANES;
+}
+
+static inline uint32_t runs_of(const Table *table) {
+    uint32_t runs = 0;
+    for (int length = 0; length < LONGEST_RUN; length++)
+        runs += (uint32_t)table->runs[length] + table->word_runs[length];
+    return runs;
 }
 
 /* The bytes from one plane to the next. There is room for a kernel's overrun, and for padding at each end. */

@@ -1,6 +1,10 @@
 /* The plain kernels, which define the arithmetic, and the choice among the tuned ones. */
 #include "kernels.h"
 
+static uint8_t saturate(int32_t level) {
+    return (uint8_t)(level < 0 ? 0 : level > 255 ? 255 : level);
+}
+
 /* Sums are unsigned, so that a damaged bias wraps round, as it does in a vector. */
 static uint8_t requantize(uint32_t sum, float scale, int32_t zero) {
     const float whole = 12582912.0F; /* floats of this size are 1 apart, so adding it rounds half to even */
@@ -11,8 +15,7 @@ static uint8_t requantize(uint32_t sum, float scale, int32_t zero) {
         float real;
         int32_t bits;
     } rounded = {value + whole};
-    const int32_t level = rounded.bits - 0x4B400000 + zero;
-    return (uint8_t)(level < 0 ? 0 : level > 255 ? 255 : level);
+    return saturate(rounded.bits - 0x4B400000 + zero);
 }
 
 static void multiply_frame(const Pass *pass, const Filter *filter, size_t offset, uint8_t *target) {
@@ -62,7 +65,22 @@ static int32_t dot(const int16_t *features, const int8_t *weights, uint32_t coun
     return sum;
 }
 
-static const Kernels plain = {"plain", product, mix, dot};
+static void add_rows(const Rows *rows, int32_t *totals, uint8_t *frames) {
+    for (size_t place = 0; place < LANES; place++) {
+        int32_t sums[LANES] = {0};
+        for (size_t run = 0; run < rows->runs; run++) {
+            const int8_t *row = rows->values + rows->starts[run * LANES + place];
+            for (size_t lane = 0; lane < LANES; lane++)
+                sums[lane] += row[lane];
+        }
+        for (size_t lane = 0; lane < LANES; lane++) {
+            totals[lane] += sums[lane];
+            if (frames) frames[place * LANES + lane] = saturate(sums[lane] / 2 + sums[lane] % 2 + rows->zero);
+        }
+    }
+}
+
+static const Kernels plain = {"plain", product, mix, dot, add_rows};
 
 #if defined(SVDCNN_ARM) && defined(__ARM_FEATURE_DOTPROD)
 #define HAS_DOT_PRODUCTS 1

@@ -11,7 +11,8 @@
 #include "format.h"
 
 enum {
-    OVERRUN = 16,     /* a kernel may read and write on to the next multiple of this many frames */
+    OVERRUN = 16, /* a kernel may read and write on to the next multiple of this many frames */
+    SCRATCH = 128,
     LONGEST_DOT = 512 /* products of an int16 and an int8 whose sum must fit an int32 */
 };
 
@@ -25,7 +26,16 @@ typedef struct {
     const uint8_t *filters;
     size_t filter_size;
     int32_t zero;
+    void *scratch; /* for a product: SCRATCH bytes for each plane of the sources */
 } Pass;
+
+/* One plane of the table, for LANES places of a text. */
+typedef struct {
+    const int8_t *values;
+    const uint32_t *starts; /* [runs][LANES]: where in `values` each place's rows are */
+    uint32_t runs;          /* at most LONGEST_RUN, so every sum fits an int16 */
+    int16_t zero;
+} Rows;
 
 typedef struct {
     const char *name;
@@ -35,6 +45,9 @@ typedef struct {
     void (*mix)(const Pass *pass);
     /* `count` is a multiple of LANES, up to LONGEST_DOT. */
     int32_t (*dot)(const int16_t *features, const int8_t *weights, uint32_t count);
+    /* Adds every row to `totals`. With `frames`, it writes each place's sum there: halved, since the trunk's
+     * steps are twice the table's, and with halves rounded away from 0. */
+    void (*add_rows)(const Rows *rows, int32_t *totals, uint8_t *frames);
 } Kernels;
 
 /* Those that this processor can run, fastest first, and NULL past the last. */
@@ -45,6 +58,7 @@ static inline const Filter *filter_of(const Pass *pass, size_t plane) {
 }
 
 #if defined(__GNUC__) && !defined(SVDCNN_PLAIN)
+void svdcnn_add_rows_(const Rows *rows, int32_t *totals, uint8_t *frames);
 #if defined(__x86_64__)
 #define SVDCNN_X86
 extern const Kernels svdcnn_avx2_, svdcnn_avx512_;
@@ -55,13 +69,22 @@ extern const Kernels svdcnn_neon_, svdcnn_neon_dot_;
 #define SVDCNN_WASM
 extern const Kernels svdcnn_wasm_;
 #endif
-/* A tile's sums stay in registers only if its loops are unrolled, which -O2 alone does not do. */
-#define TILE static inline __attribute__((always_inline))
+#endif
+
+#ifdef __GNUC__
+#define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static inline
+#endif
+
+/* UNROLLED: a tile's sums stay in registers only if its loops are unrolled, which -O2 alone does not do.
+ * FOR_LANES: compilers make vector code of such a loop, but Clang only if it has not unrolled it first. */
 #ifdef __clang__
 #define UNROLLED _Pragma("clang loop unroll(full)")
+#define FOR_LANES(lane) _Pragma("clang loop unroll(disable)") for (size_t lane = 0; (lane) < LANES; (lane)++)
 #else
 #define UNROLLED _Pragma("GCC unroll 16")
-#endif
+#define FOR_LANES(lane) for (size_t lane = 0; (lane) < LANES; (lane)++)
 #endif
 
 #endif

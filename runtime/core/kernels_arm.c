@@ -20,11 +20,11 @@
 #define ADD_FOURS(sums, w, x, group)                                                                         \
     __asm__("sdot %0.4s, %1.16b, %2.4b[" #group "]" : "+w"(sums) : "w"(w), "w"(x))
 
-TILE int8x16_t load_signed(const uint8_t *frame) {
+INLINE int8x16_t load_signed(const uint8_t *frame) {
     return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(frame), vdupq_n_u8(128)));
 }
 
-TILE void store_frame(uint8_t *target, const int32x4_t *sums, const Filter *filter, int32_t zero) {
+INLINE void store_frame(uint8_t *target, const int32x4_t *sums, const Filter *filter, int32_t zero) {
     int16x4_t levels[4];
     UNROLLED
     for (size_t q = 0; q < 4; q++)
@@ -35,7 +35,7 @@ TILE void store_frame(uint8_t *target, const int32x4_t *sums, const Filter *filt
                                  vqmovun_s16(vqaddq_s16(vcombine_s16(levels[2], levels[3]), offset))));
 }
 
-TILE void start_sums(const Pass *pass, const Filter *filter, int32x4_t *start) {
+INLINE void start_sums(const Pass *pass, const Filter *filter, int32x4_t *start) {
     const int8_t *end = (const int8_t *)filter + pass->filter_size;
     int32x4_t totals[4] = {vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0)};
     for (const int8_t *w = filter->weights; w < end; w += 256) {
@@ -56,8 +56,8 @@ TILE void start_sums(const Pass *pass, const Filter *filter, int32x4_t *start) {
 }
 
 /* Four frames of one plane. */
-DOT TILE void tile_dot(const Pass *pass, const Filter *filter, const int32x4_t *start, size_t offset,
-                       uint8_t *target) {
+DOT INLINE void tile_dot(const Pass *pass, const Filter *filter, const int32x4_t *start, size_t offset,
+                         uint8_t *target) {
     const int8_t *w = filter->weights;
     int32x4_t sums[4][4];
     UNROLLED
@@ -97,8 +97,8 @@ DOT static void product_dot(const Pass *pass) {
 }
 
 /* Two frames of one plane. Two products fit 16 bits, as no weight is -128. Each channel has two sums. */
-TILE void tile(const Pass *pass, const Filter *filter, const int32x4_t *start, size_t offset,
-               uint8_t *target) {
+INLINE void tile(const Pass *pass, const Filter *filter, const int32x4_t *start, size_t offset,
+                 uint8_t *target) {
     const int8_t *w = filter->weights;
     int32x4_t halves[2][8];
     UNROLLED
@@ -195,6 +195,6 @@ static int32_t dot(const int16_t *features, const int8_t *weights, uint32_t coun
     return vaddvq_s32(vaddq_s32(low, high));
 }
 
-const Kernels svdcnn_neon_ = {"neon", product, mix, dot};
-const Kernels svdcnn_neon_dot_ = {"neon-dot", product_dot, mix, dot};
+const Kernels svdcnn_neon_ = {"neon", product, mix, dot, svdcnn_add_rows_};
+const Kernels svdcnn_neon_dot_ = {"neon-dot", product_dot, mix, dot, svdcnn_add_rows_};
 #endif

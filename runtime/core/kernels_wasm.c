@@ -9,73 +9,86 @@ typedef struct {
     v128_t even, odd;
 } Pairs;
 
-TILE Pairs signed_pairs(const int8_t *weights) {
+INLINE Pairs signed_pairs(const int8_t *weights) {
     const v128_t bytes = wasm_v128_load(weights);
     return (Pairs){wasm_i16x8_shr(wasm_i16x8_shl(bytes, 8), 8), wasm_i16x8_shr(bytes, 8)};
 }
 
-TILE v128_t add_pairs(v128_t sums, Pairs x, Pairs w) {
+INLINE v128_t add_pairs(v128_t sums, Pairs x, Pairs w) {
     return wasm_i32x4_add(
         sums, wasm_i32x4_add(wasm_i32x4_dot_i16x8(x.even, w.even), wasm_i32x4_dot_i16x8(x.odd, w.odd)));
 }
 
 /* It rounds as kernels.c does, since the instruction that converts to integers is slow on x86.
  * `offset` is the bits of the rounding constant, less the zero point. */
-TILE v128_t level_of(v128_t sums, const float *scales, v128_t offset) {
+INLINE v128_t level_of(v128_t sums, const float *scales, v128_t offset) {
     v128_t value = wasm_f32x4_mul(wasm_f32x4_convert_i32x4(sums), wasm_v128_load(scales));
-    value = wasm_f32x4_add(value, wasm_f32x4_splat(12582912.0F));
-    return wasm_i32x4_sub(wasm_i32x4_max(value, offset), offset);
+    value = wasm_f32x4_pmax(value, wasm_f32x4_splat(-256.0F));
+    return wasm_i32x4_sub(wasm_f32x4_add(value, wasm_f32x4_splat(12582912.0F)), offset);
 }
 
-TILE void store_frame(uint8_t *target, const v128_t *sums, const Filter *filter, int32_t zero) {
+/* Eight channels of one frame, as 16 bits each. */
+INLINE v128_t levels_of(v128_t low, v128_t high, const float *scales, int32_t zero) {
     const v128_t offset = wasm_i32x4_splat(0x4B400000 - zero);
-    v128_t levels[4];
-    UNROLLED
-    for (size_t q = 0; q < 4; q++)
-        levels[q] = level_of(sums[q], filter->scale + 4 * q, offset);
-    wasm_v128_store(target, wasm_u8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(levels[0], levels[1]),
-                                                    wasm_i16x8_narrow_i32x4(levels[2], levels[3])));
+    return wasm_i16x8_narrow_i32x4(level_of(low, scales, offset), level_of(high, scales + 4, offset));
 }
 
-TILE void tile(const Pass *pass, const Filter *filter, size_t offset, uint8_t *target) {
-    const int8_t *w = filter->weights;
-    v128_t sums[2][4];
-    UNROLLED
-    for (size_t i = 0; i < 8; i++)
-        sums[i / 4][i % 4] = wasm_v128_load(filter->bias + i % 4 * 4);
+/* Four frames of every source plane at 16 bits, once for all the target's planes, as
+ * [channels / 4][frames][4]. Returns their end. */
+INLINE const uint8_t *widen(const Pass *pass, size_t offset) {
+    v128_t *next = pass->scratch;
     for (int source = 0; source < 3; source++) {
         const uint8_t *x = pass->sources[source] + offset;
-        for (uint32_t left = pass->source_planes[source]; left; left--, x += pass->stride) {
-            _Pragma("nounroll") for (size_t group = 0; group < 4; group++, w += 64) {
-                Pairs pairs[2];
-                UNROLLED
-                for (size_t frame = 0; frame < 2; frame++) {
-                    const v128_t four = wasm_v128_load32_splat(x + frame * LANES + 4 * group);
-                    pairs[frame] =
-                        (Pairs){wasm_v128_and(four, wasm_i16x8_splat(255)), wasm_u16x8_shr(four, 8)};
-                }
-                UNROLLED
-                for (size_t q = 0; q < 4; q++) {
-                    const Pairs weights = signed_pairs(w + 16 * q);
-                    sums[0][q] = add_pairs(sums[0][q], pairs[0], weights);
-                    sums[1][q] = add_pairs(sums[1][q], pairs[1], weights);
-                }
+        for (uint32_t left = pass->source_planes[source]; left; left--, x += pass->stride, next += 8) {
+            UNROLLED
+            for (size_t i = 0; i < 4; i++) {
+                const uint8_t *eight = x + i % 2 * 2 * LANES + i / 2 * 8;
+                const v128_t a = wasm_u16x8_load8x8(eight), b = wasm_u16x8_load8x8(eight + LANES);
+                next[i / 2 * 4 + i % 2] = wasm_i64x2_shuffle(a, b, 0, 2);
+                next[i / 2 * 4 + i % 2 + 2] = wasm_i64x2_shuffle(a, b, 1, 3);
             }
         }
     }
-    store_frame(target, sums[0], filter, pass->zero);
-    store_frame(target + LANES, sums[1], filter, pass->zero);
+    return (const uint8_t *)next;
 }
 
-static void product(const Pass *pass) {
-    for (size_t plane = 0; plane < pass->planes; plane++) {
-        for (size_t offset = 0; offset < (size_t)pass->frames * LANES; offset += 32)
-            tile(pass, filter_of(pass, plane), offset, pass->target + plane * pass->stride + offset);
+/* Four frames of four channels, each with two sums. More would not fit the registers of a browser on x86. */
+INLINE void tile(const Pass *pass, const Filter *filter, size_t lane, const uint8_t *end, uint8_t *target) {
+    const int8_t *w = filter->weights + 4 * lane;
+    v128_t halves[8] = {{0}}, levels[4];
+#pragma nounroll
+    for (const uint8_t *x = pass->scratch; x < end; x += 32, w += 64) {
+        const v128_t weights[2] = {wasm_i16x8_load8x8(w), wasm_i16x8_load8x8(w + 8)};
+        UNROLLED
+        for (size_t i = 0; i < 8; i++) {
+            const v128_t four = wasm_v128_load64_splat(x + i / 2 * 8);
+            halves[i] = wasm_i32x4_add(halves[i], wasm_i32x4_dot_i16x8(four, weights[i % 2]));
+        }
+    }
+    UNROLLED
+    for (size_t frame = 0; frame < 4; frame++) {
+        const v128_t low = halves[2 * frame], high = halves[2 * frame + 1];
+        const v128_t sums = wasm_i32x4_add(wasm_i32x4_shuffle(low, high, 0, 2, 4, 6), wasm_i32x4_shuffle(low, high, 1, 3, 5, 7));
+        levels[frame] = level_of(wasm_i32x4_add(sums, wasm_v128_load(filter->bias + lane)), filter->scale + lane, wasm_i32x4_splat(0x4B400000 - pass->zero));
+    }
+    const v128_t bytes = wasm_u8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(levels[0], levels[1]), wasm_i16x8_narrow_i32x4(levels[2], levels[3]));
+    wasm_v128_store32_lane(target + lane, bytes, 0);
+    wasm_v128_store32_lane(target + lane + 16, bytes, 1);
+    wasm_v128_store32_lane(target + lane + 32, bytes, 2);
+    wasm_v128_store32_lane(target + lane + 48, bytes, 3);
+}
+
+static void product(const Pass *given) {
+    const Pass pass = *given; /* a copy, since a store of bytes may alias anything */
+    for (size_t offset = 0; offset < (size_t)pass.frames * LANES; offset += 64) {
+        const uint8_t *end = widen(&pass, offset);
+        for (size_t four = 0; four < 4 * (size_t)pass.planes; four++)
+            tile(&pass, filter_of(&pass, four / 4), four % 4 * 4, end, pass.target + four / 4 * pass.stride + offset);
     }
 }
 
 static void mix(const Pass *given) {
-    const Pass pass = *given; /* a copy, since a store of bytes may alias anything */
+    const Pass pass = *given;
     for (size_t plane = 0; plane < pass.planes; plane++) {
         const Filter *filter = filter_of(&pass, plane);
         Pairs w[4];
@@ -98,7 +111,9 @@ static void mix(const Pass *given) {
                 sums[2 * half + 1] =
                     add_pairs(wasm_v128_load(filter->bias + 8 * half + 4), high, w[2 * half + 1]);
             }
-            store_frame(pass.target + i, sums, filter, pass.zero);
+            const v128_t low = levels_of(sums[0], sums[1], filter->scale, pass.zero);
+            const v128_t high = levels_of(sums[2], sums[3], filter->scale + 8, pass.zero);
+            wasm_v128_store(pass.target + i, wasm_u8x16_narrow_i16x8(low, high));
         }
     }
 }
@@ -114,5 +129,5 @@ static int32_t dot(const int16_t *features, const int8_t *weights, uint32_t coun
     return wasm_i32x4_extract_lane(sums, 0) + wasm_i32x4_extract_lane(sums, 1);
 }
 
-const Kernels svdcnn_wasm_ = {"wasm-simd", product, mix, dot};
+const Kernels svdcnn_wasm_ = {"wasm-simd", product, mix, dot, svdcnn_add_rows_};
 #endif

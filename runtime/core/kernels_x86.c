@@ -13,75 +13,97 @@ typedef struct {
     __m256i even, odd;
 } Pairs;
 
-AVX2 TILE Pairs signed_pairs(__m256i bytes) {
+AVX2 INLINE Pairs signed_pairs(__m256i bytes) {
     return (Pairs){_mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8), _mm256_srai_epi16(bytes, 8)};
 }
 
-AVX2 TILE __m256i add_pairs(__m256i sums, Pairs x, Pairs w) {
+AVX2 INLINE __m256i add_pairs(__m256i sums, Pairs x, Pairs w) {
     return _mm256_add_epi32(
         sums, _mm256_add_epi32(_mm256_madd_epi16(x.even, w.even), _mm256_madd_epi16(x.odd, w.odd)));
 }
 
-AVX2 TILE __m256i load_256(const void *bytes) {
+AVX2 INLINE __m256i load_256(const void *bytes) {
     return _mm256_loadu_si256(bytes);
 }
 
-AVX2 TILE __m256i twice(const void *bytes) {
+AVX2 INLINE __m256i twice(const void *bytes) {
     return _mm256_broadcastsi128_si256(_mm_loadu_si128(bytes));
 }
 
-AVX2 TILE __m256i scale_256(__m256i sums, __m256i scales) {
+AVX2 INLINE __m256i scale_256(__m256i sums, __m256i scales) {
     return _mm256_cvtps_epi32(_mm256_mul_ps(_mm256_cvtepi32_ps(sums), _mm256_castsi256_ps(scales)));
 }
 
 /* Each 128 bits of the result come from the same 128 bits of the four. */
-AVX2 TILE __m256i pack_256(const __m256i *levels, __m256i zero) {
+AVX2 INLINE __m256i pack_256(const __m256i *levels, __m256i zero) {
     return _mm256_packus_epi16(_mm256_adds_epi16(_mm256_packs_epi32(levels[0], levels[1]), zero),
                                _mm256_adds_epi16(_mm256_packs_epi32(levels[2], levels[3]), zero));
 }
 
+/* Four frames of every source plane, as pairs, once for all the target's planes. Returns their end. */
+AVX2 INLINE const uint8_t *widen_256(const Pass *pass, size_t offset) {
+    __m256i *next = pass->scratch;
+    for (int source = 0; source < 3; source++) {
+        const uint8_t *x = pass->sources[source] + offset;
+        for (uint32_t left = pass->source_planes[source]; left; left--, x += pass->stride, next += 4) {
+            UNROLLED
+            for (size_t half = 0; half < 2; half++) {
+                const __m256i bytes = load_256(x + 32 * half);
+                _mm256_storeu_si256(next + half, _mm256_and_si256(bytes, _mm256_set1_epi16(255)));
+                _mm256_storeu_si256(next + 2 + half, _mm256_srli_epi16(bytes, 8));
+            }
+        }
+    }
+    return (const uint8_t *)next;
+}
+
+/* One pair from each of four frames, by 16 channels. */
+AVX2 INLINE void add_frames(__m256i *sums, const uint8_t *x, __m256i low, __m256i high) {
+    UNROLLED
+    for (size_t frame = 0; frame < 4; frame++) {
+        const __m256i pair = _mm256_broadcastd_epi32(_mm_loadu_si32(x + frame * LANES));
+        sums[2 * frame] = _mm256_add_epi32(sums[2 * frame], _mm256_madd_epi16(pair, low));
+        sums[2 * frame + 1] = _mm256_add_epi32(sums[2 * frame + 1], _mm256_madd_epi16(pair, high));
+        /* Or compilers reorder the additions, and run out of registers. */
+        __asm__("" : "+x"(sums[2 * frame]), "+x"(sums[2 * frame + 1]));
+    }
+}
+
 /* Four frames of one plane. */
-AVX2 TILE void tile_256(const Pass *pass, const Filter *filter, size_t offset, uint8_t *target) {
+AVX2 INLINE void tile_256(const Pass *pass, const Filter *filter, const uint8_t *end, uint8_t *target) {
     const int8_t *w = filter->weights;
     __m256i sums[8];
     UNROLLED
     for (size_t i = 0; i < 8; i++)
         sums[i] = load_256(filter->bias + i % 2 * 8);
-    for (int source = 0; source < 3; source++) {
-        const uint8_t *x = pass->sources[source] + offset;
-        for (uint32_t left = pass->source_planes[source]; left; left--, x += pass->stride) {
-            for (size_t group = 0; group < 4; group++, w += 64) {
-                const Pairs low = signed_pairs(load_256(w)), high = signed_pairs(load_256(w + 32));
-                UNROLLED
-                for (size_t frame = 0; frame < 4; frame++) {
-                    const __m256i four =
-                        _mm256_broadcastd_epi32(_mm_loadu_si32(x + frame * LANES + 4 * group));
-                    const Pairs pairs = {_mm256_and_si256(four, _mm256_set1_epi16(255)),
-                                         _mm256_srli_epi16(four, 8)};
-                    sums[2 * frame] = add_pairs(sums[2 * frame], pairs, low);
-                    sums[2 * frame + 1] = add_pairs(sums[2 * frame + 1], pairs, high);
-                }
-            }
+    for (const uint8_t *x = pass->scratch; x < end; x += SCRATCH) {
+        UNROLLED
+        for (size_t group = 0; group < 4; group++, w += 64) {
+            const Pairs low = signed_pairs(load_256(w)), high = signed_pairs(load_256(w + 32));
+            add_frames(sums, x + 4 * group, low.even, high.even);
+            add_frames(sums, x + 4 * group + 64, low.odd, high.odd);
         }
     }
     UNROLLED
     for (size_t i = 0; i < 8; i++)
         sums[i] = scale_256(sums[i], load_256(filter->scale + i % 2 * 8));
-    const __m256i zero = _mm256_set1_epi16((short)pass->zero),
-                  order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    const __m256i zero = _mm256_set1_epi16((short)pass->zero);
+    const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
     _mm256_storeu_si256((void *)target, _mm256_permutevar8x32_epi32(pack_256(sums, zero), order));
     _mm256_storeu_si256((void *)(target + 32), _mm256_permutevar8x32_epi32(pack_256(sums + 4, zero), order));
 }
 
-AVX2 static void product_256(const Pass *pass) {
-    for (size_t plane = 0; plane < pass->planes; plane++) {
-        for (size_t offset = 0; offset < (size_t)pass->frames * LANES; offset += 64)
-            tile_256(pass, filter_of(pass, plane), offset, pass->target + plane * pass->stride + offset);
+AVX2 static void product_256(const Pass *given) {
+    const Pass pass = *given; /* a copy, since a store of bytes may alias anything */
+    for (size_t offset = 0; offset < (size_t)pass.frames * LANES; offset += 64) {
+        const uint8_t *end = widen_256(&pass, offset);
+        for (size_t plane = 0; plane < pass.planes; plane++)
+            tile_256(&pass, filter_of(&pass, plane), end, pass.target + plane * pass.stride + offset);
     }
 }
 
 AVX2 static void mix_256(const Pass *given) {
-    const Pass pass = *given; /* a copy, since a store of bytes may alias anything */
+    const Pass pass = *given;
     const __m256i zero = _mm256_set1_epi16((short)pass.zero), none = _mm256_setzero_si256();
     for (size_t plane = 0; plane < pass.planes; plane++) {
         const Filter *filter = filter_of(&pass, plane);
@@ -121,29 +143,29 @@ AVX2 static int32_t dot_256(const int16_t *features, const int8_t *weights, uint
     return _mm_cvtsi128_si32(_mm_add_epi32(four, _mm_shuffle_epi32(four, 0xB1)));
 }
 
-const Kernels svdcnn_avx2_ = {"avx2", product_256, mix_256, dot_256};
+const Kernels svdcnn_avx2_ = {"avx2", product_256, mix_256, dot_256, svdcnn_add_rows_};
 
 /* In assembly, since GCC's intrinsic copies the sums to another register and back at every step. */
-AVX512 TILE __m512i add_fours(__m512i sums, __m512i x, __m512i w) {
+AVX512 INLINE __m512i add_fours(__m512i sums, __m512i x, __m512i w) {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(x), "v"(w));
     return sums;
 }
 
-AVX512 TILE __m512i four_times(const void *bytes) {
+AVX512 INLINE __m512i four_times(const void *bytes) {
     return _mm512_broadcast_i32x4(_mm_loadu_si128(bytes));
 }
 
-AVX512 TILE __m512i scale_512(__m512i sums, __m512i scales) {
+AVX512 INLINE __m512i scale_512(__m512i sums, __m512i scales) {
     return _mm512_cvtps_epi32(_mm512_mul_ps(_mm512_cvtepi32_ps(sums), _mm512_castsi512_ps(scales)));
 }
 
-AVX512 TILE __m512i pack_512(const __m512i *levels, __m512i zero) {
+AVX512 INLINE __m512i pack_512(const __m512i *levels, __m512i zero) {
     return _mm512_packus_epi16(_mm512_adds_epi16(_mm512_packs_epi32(levels[0], levels[1]), zero),
                                _mm512_adds_epi16(_mm512_packs_epi32(levels[2], levels[3]), zero));
 }
 
 /* `planes` x `frames` sums, at most 16, where the frames are a multiple of 4. */
-AVX512 TILE void tile_512(const Pass *pass, size_t first, size_t offset, size_t planes, size_t frames) {
+AVX512 INLINE void tile_512(const Pass *pass, size_t first, size_t offset, size_t planes, size_t frames) {
     const int8_t *w = filter_of(pass, first)->weights;
     __m512i sums[16];
     UNROLLED
@@ -231,5 +253,5 @@ AVX512 static void mix_512(const Pass *given) {
     }
 }
 
-const Kernels svdcnn_avx512_ = {"avx512-vnni", product_512, mix_512, dot_256};
+const Kernels svdcnn_avx512_ = {"avx512-vnni", product_512, mix_512, dot_256, svdcnn_add_rows_};
 #endif

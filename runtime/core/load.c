@@ -97,12 +97,10 @@ static bool valid_table(const File *file) {
     const Table *table = &file->table;
     const Gate *gate = &file->gate;
     if (!table->rows) return !table->width && !gate->rows;
-    uint32_t runs = 0, gate_runs = 0;
-    for (int length = 0; length < LONGEST_RUN; length++) {
-        runs += (uint32_t)table->runs[length] + table->word_runs[length];
+    uint32_t gate_runs = 0;
+    for (int length = 0; length < LONGEST_RUN; length++)
         gate_runs += gate->runs[length];
-    }
-    return within(runs, 1, LONGEST_RUN) && gate_runs <= (gate->rows ? LONGEST_RUN : 0) &&
+    return within(runs_of(table), 1, LONGEST_RUN) && gate_runs <= (gate->rows ? LONGEST_RUN : 0) &&
            within(table->width, 1, MAX_PLANES * LANES) &&
            holds(file, table->values_at, (uint64_t)table->rows * table->width + LANES) &&
            holds(file, table->codes_at, (uint64_t)file->encoder.vocabulary * 4) &&
@@ -115,6 +113,11 @@ typedef struct {
     uint32_t planes, pools, bytes;
 } Slot;
 
+typedef struct {
+    Slot slots[SLOTS];
+    uint32_t widest; /* the most planes that a layer reads */
+} Shapes;
+
 static void fill(Slot *slot, uint32_t planes, uint32_t pools, uint32_t length) {
     const uint32_t bytes = planes * stride_for(((length - 1) >> pools) + 1);
     slot->planes = planes;
@@ -122,7 +125,8 @@ static void fill(Slot *slot, uint32_t planes, uint32_t pools, uint32_t length) {
     slot->bytes = bytes > slot->bytes ? bytes : slot->bytes;
 }
 
-static bool valid_layer(const File *file, const Layer *layer, Slot *slots) {
+static bool valid_layer(const File *file, const Layer *layer, Shapes *shapes) {
+    Slot *slots = shapes->slots;
     if (layer->kind > POOL || layer->source >= SLOTS || layer->target >= SLOTS || layer->zero > 255 ||
         layer->target == layer->source || !within(layer->planes, 1, MAX_PLANES))
         return false;
@@ -141,11 +145,12 @@ static bool valid_layer(const File *file, const Layer *layer, Slot *slots) {
     const uint32_t pools = source->pools + (layer->kind == POOL);
     if (pools > 16 || !holds(file, layer->filters_at, layer->kind == POOL ? 0 : layer->planes * filter))
         return false;
+    shapes->widest = inputs > shapes->widest ? inputs : shapes->widest;
     fill(&slots[layer->target], layer->planes, pools, file->trunk.length);
     return true;
 }
 
-static bool valid_trunk(const File *file, Slot *slots) {
+static bool valid_trunk(const File *file, Shapes *shapes) {
     const Trunk *trunk = &file->trunk;
     if (!trunk->layers) return !trunk->head.inputs;
     if (trunk->layers > MAX_LAYERS || !holds(file, trunk->layers_at, trunk->layers * sizeof(Layer)) ||
@@ -155,16 +160,16 @@ static bool valid_trunk(const File *file, Slot *slots) {
         !holds(file, trunk->embedding_at,
                (uint64_t)file->encoder.vocabulary * trunk->embedding_planes * LANES))
         return false;
-    fill(&slots[0], trunk->embedding_planes + planes_for(file->table.width), 0, trunk->length);
+    fill(&shapes->slots[0], trunk->embedding_planes + planes_for(file->table.width), 0, trunk->length);
     const Layer *layers = at(file, trunk->layers_at);
     for (uint32_t index = 0; index < trunk->layers; index++) {
-        if (!valid_layer(file, &layers[index], slots)) return false;
+        if (!valid_layer(file, &layers[index], shapes)) return false;
     }
     return valid_head(file, &trunk->head, (uint64_t)trunk->bins * layers[trunk->layers - 1].planes * LANES);
 }
 
 /* Each part starts at a multiple of 64. The gap before it holds a slot's padding on the left. */
-static bool lay_out(svdcnn_model *model, const File *file, const Slot *slots) {
+static bool lay_out(svdcnn_model *model, const File *file, const Shapes *shapes) {
     const uint64_t labels = file->labels, places = (uint64_t)file->encoder.max_chars + OVERRUN + LONGEST_RUN;
     const uint64_t totals = (uint64_t)planes_for(file->table.width) * LANES, sums = file->trunk.head.inputs;
     const uint64_t sizes[FIRST_SLOT + SLOTS] = {
@@ -174,12 +179,14 @@ static bool lay_out(svdcnn_model *model, const File *file, const Slot *slots) {
         [GIVEN] = 4 * labels,
         [IDS] = 4 * places,
         [CODES] = 4 * places,
+        [ROWS] = file->table.rows ? 4 * places * runs_of(&file->table) : 0,
         [TOTALS] = 4 * totals,
         [SUMS] = 4 * sums,
         [FEATURES] = 2 * (totals > sums ? totals : sums),
-        [FIRST_SLOT] = slots[0].bytes,
-        [FIRST_SLOT + 1] = slots[1].bytes,
-        [FIRST_SLOT + 2] = slots[2].bytes,
+        [WIDENED] = (uint64_t)SCRATCH * shapes->widest,
+        [FIRST_SLOT] = shapes->slots[0].bytes,
+        [FIRST_SLOT + 1] = shapes->slots[1].bytes,
+        [FIRST_SLOT + 2] = shapes->slots[2].bytes,
     };
     uint64_t end = 0;
     for (int which = 0; which < FIRST_SLOT + SLOTS; which++) {
@@ -204,10 +211,10 @@ svdcnn_status svdcnn_load(svdcnn_model *model, const void *bytes, size_t size) {
     if (size < file->size) return SVDCNN_CUT_SHORT;
 
     svdcnn_model loaded = {0};
-    Slot slots[SLOTS] = {{0, 0, 0}};
+    Shapes shapes = {{{0, 0, 0}}, 0};
     if (file->version < 1 || file->size < sizeof(File) || file->checksum_at > file->size - CHECKSUM_DIGITS ||
         !checksum_fits(file) || !valid_labels(file) || !valid_encoder(file) || !valid_table(file) ||
-        !valid_trunk(file, slots) || !lay_out(&loaded, file, slots))
+        !valid_trunk(file, &shapes) || !lay_out(&loaded, file, &shapes))
         return SVDCNN_DAMAGED;
     const Kernels *fastest = svdcnn_kernels_(0);
     loaded.labels = file->labels;

@@ -38,14 +38,14 @@ static float inverse_root(float x) {
 static float narrow(const int32_t *restrict sums, int16_t *restrict features, uint32_t count) {
     uint32_t bits = 0, shift = 0;
     for (const int32_t *some = sums; some < sums + count; some += LANES) {
-        for (int lane = 0; lane < LANES; lane++)
+        FOR_LANES(lane)
             bits |= (uint32_t)(some[lane] < 0 ? -some[lane] : some[lane]);
     }
     while (bits >> shift >= INT16_MAX)
         shift++;
     const int32_t half = 1 << shift >> 1;
     for (; count; count -= LANES, sums += LANES, features += LANES) {
-        for (int lane = 0; lane < LANES; lane++)
+        FOR_LANES(lane)
             features[lane] = (int16_t)((sums[lane] + half) >> shift);
     }
     return (float)(1 << shift);

@@ -47,7 +47,7 @@ typedef struct {
     const void *file_;
     const void *kernels_;
     double threshold_;
-    uint32_t layout_[12];
+    uint32_t layout_[16];
 } svdcnn_model;
 
 /* Its arrays lie in the workspace, so they last until that is next used. */

@@ -75,7 +75,7 @@ static void pad(const Tensor *tensor, uint32_t end, bool in_window) {
 
 static void pool_plane(const uint8_t *restrict source, uint8_t *restrict target, uint32_t frames) {
     for (; frames; frames--, source += (size_t)2 * LANES, target += LANES) {
-        for (int lane = 0; lane < LANES; lane++) {
+        FOR_LANES(lane) {
             const uint8_t a = source[lane], b = source[LANES + lane], c = source[2 * LANES + lane];
             const uint8_t higher = a > b ? a : b;
             target[lane] = higher > c ? higher : c;
@@ -102,7 +102,8 @@ static void filter(const Run *run, const Layer *layer, Tensor *slots, bool in_wi
                  .frames = source->frames,
                  .stride = stride_for(source->most),
                  .filters = at(run->file, layer->filters_at),
-                 .zero = layer->zero};
+                 .zero = layer->zero,
+                 .scratch = part(run, WIDENED)};
     if (layer->kind == STEM || layer->kind == DEPTHWISE) {
         pass.frames = least(source->frames + 1, source->most);
         pad(source, pass.frames + 1, in_window);
@@ -130,15 +131,15 @@ static void filter(const Run *run, const Layer *layer, Tensor *slots, bool in_wi
 
 /* Less `rest` for each frame, so that the frames past the text add nothing. */
 static void sum_frames(const Frame *frames, uint32_t count, Frame rest, int32_t *restrict sums) {
-    for (int lane = 0; lane < LANES; lane++)
+    FOR_LANES(lane)
         sums[lane] = -(int32_t)count * rest.lanes[lane];
     while (count) {
         uint16_t some[LANES] = {0};
         for (uint32_t left = least(count, 256); left; left--, count--, frames++) {
-            for (int lane = 0; lane < LANES; lane++)
+            FOR_LANES(lane)
                 some[lane] = (uint16_t)(some[lane] + frames->lanes[lane]);
         }
-        for (int lane = 0; lane < LANES; lane++)
+        FOR_LANES(lane)
             sums[lane] += some[lane];
     }
 }

@@ -11,6 +11,6 @@ test-core: $(INSTALLED)
 # The committed file is from Debian 12's Clang 14. With -O2 at the link, Clang would run any wasm-opt on PATH.
 wasm:
 	mkdir -p $(dir $(CORE_WASM))
-	clang-14 --target=wasm32 -msimd128 -mbulk-memory -std=c99 -O2 -Wall -Wextra -Werror -nostdlib \
+	clang-14 --target=wasm32 -msimd128 -mbulk-memory -std=c99 -O2 -mllvm -disable-lsr -Wall -Wextra -Werror -nostdlib \
 		-Wl,--no-entry,--strip-all,--stack-first $(CORE_LIBRARY) $(CORE)/wasm.c -o $(CORE_WASM)
 	chmod a-x $(CORE_WASM)
