@@ -33,7 +33,7 @@ def export(
         Path | None, Option(metavar="FILE", help="Real texts, to calibrate and check on.")
     ] = None,
     window: Annotated[
-        int | None, Option(metavar="N", help="Write a static graph of N ids, for GPU and NPU delegates.")
+        int | None, Option(metavar="N", help="Write a static graph of N ids, for a GPU.")
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="PATH", help="[default: in the current folder]")
@@ -99,6 +99,8 @@ def _facts(done: "Export") -> dict[str, str]:
         "largest error": f"{check.largest_error:.2g} in a logit",
         "label agreement": f"{check.agreement:.1%}{aside}",
     }
+    if done.placement:
+        facts["runs on"] = done.placement.describe()
     if check.accuracy is not None:
         facts["accuracy"] = f"{check.accuracy:.1%} (PyTorch {check.pytorch_accuracy:.1%})"
     return facts

@@ -13,6 +13,7 @@ from svdcnn.corpus.reader import Data, as_corpus
 from svdcnn.export.check import Check, check, choose_texts
 from svdcnn.export.formats import FORMATS, choose_target, put_in_place
 from svdcnn.export.pipeline import convert
+from svdcnn.export.placement import Placement, placement_of
 from svdcnn.models.checkpoint import Source, as_checkpoint, path_of
 from svdcnn.models.predict import torch_threads
 from svdcnn.runtime.manifest import Manifest, check_threshold
@@ -31,6 +32,7 @@ class Export:
     manifest: Manifest
     check: Check
     notes: tuple[str, ...]
+    placement: Placement | None = None  # of a TFLite file that is loaded on a GPU
 
 
 def export_model(
@@ -82,7 +84,15 @@ def export_model(
         notes.append(f"this window cuts {cut / checked.texts:.0%} of the texts, for PyTorch too in the check")
     size = sum(map(len, done.files.values()))
     return Export(
-        path, format, size, storage_mb(manifest.parameters), done.scheme, manifest, checked, tuple(notes)
+        path,
+        format,
+        size,
+        storage_mb(manifest.parameters),
+        done.scheme,
+        manifest,
+        checked,
+        tuple(notes),
+        placement_of(done.graph, format),
     )
 
 

@@ -7,15 +7,14 @@ static uint8_t saturate(int32_t level) {
 
 /* Sums are unsigned, so that a damaged bias wraps round, as it does in a vector. */
 static uint8_t requantize(uint32_t sum, float scale, int32_t zero) {
-    const float whole = 12582912.0F; /* floats of this size are 1 apart, so adding it rounds half to even */
     float value = (float)(int32_t)sum * scale;
     value = value > -256.0F ? value : -256.0F;
     value = value < 256.0F ? value : 256.0F;
     const union {
         float real;
         int32_t bits;
-    } rounded = {value + whole};
-    return saturate(rounded.bits - 0x4B400000 + zero);
+    } rounded = {value + ROUNDER};
+    return saturate(rounded.bits - ROUNDER_BITS + zero);
 }
 
 static void multiply_frame(const Pass *pass, const Filter *filter, size_t offset, uint8_t *target) {

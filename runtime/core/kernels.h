@@ -16,6 +16,11 @@ enum {
     LONGEST_DOT = 512 /* products of an int16 and an int8 whose sum must fit an int32 */
 };
 
+/* Floats of this size are 1 apart, so adding it rounds half to even, and leaves the integer in the low bits.
+ */
+#define ROUNDER 12582912.0F
+#define ROUNDER_BITS 0x4B400000
+
 /* One layer's work. A conv's three taps are three sources: one tensor, a frame apart. */
 typedef struct {
     const uint8_t *sources[3];

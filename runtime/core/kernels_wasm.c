@@ -1,10 +1,10 @@
-/* Kernels for WebAssembly's 128-bit SIMD. Its one dot product is of 16-bit pairs, so four bytes are
- * multiplied as two pairs: the even bytes and the odd. */
+/* Kernels for WebAssembly's 128-bit SIMD, whose one dot product is of 16-bit pairs. */
 #include "kernels.h"
 
 #ifdef SVDCNN_WASM
 #include <wasm_simd128.h>
 
+/* Four bytes as two pairs: the even bytes and the odd. */
 typedef struct {
     v128_t even, odd;
 } Pairs;
@@ -19,18 +19,16 @@ INLINE v128_t add_pairs(v128_t sums, Pairs x, Pairs w) {
         sums, wasm_i32x4_add(wasm_i32x4_dot_i16x8(x.even, w.even), wasm_i32x4_dot_i16x8(x.odd, w.odd)));
 }
 
-/* It rounds as kernels.c does, since the instruction that converts to integers is slow on x86.
- * `offset` is the bits of the rounding constant, less the zero point. */
-INLINE v128_t level_of(v128_t sums, const float *scales, v128_t offset) {
+/* It rounds as kernels.c does, since the instruction that converts to integers is slow on x86. */
+INLINE v128_t level_of(v128_t sums, const float *scales, int32_t zero) {
     v128_t value = wasm_f32x4_mul(wasm_f32x4_convert_i32x4(sums), wasm_v128_load(scales));
-    value = wasm_f32x4_pmax(value, wasm_f32x4_splat(-256.0F));
-    return wasm_i32x4_sub(wasm_f32x4_add(value, wasm_f32x4_splat(12582912.0F)), offset);
+    value = wasm_f32x4_add(wasm_f32x4_pmax(value, wasm_f32x4_splat(-256.0F)), wasm_f32x4_splat(ROUNDER));
+    return wasm_i32x4_sub(value, wasm_i32x4_splat(ROUNDER_BITS - zero));
 }
 
-/* Eight channels of one frame, as 16 bits each. */
-INLINE v128_t levels_of(v128_t low, v128_t high, const float *scales, int32_t zero) {
-    const v128_t offset = wasm_i32x4_splat(0x4B400000 - zero);
-    return wasm_i16x8_narrow_i32x4(level_of(low, scales, offset), level_of(high, scales + 4, offset));
+INLINE v128_t pack(const v128_t *levels) {
+    return wasm_u8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(levels[0], levels[1]),
+                                   wasm_i16x8_narrow_i32x4(levels[2], levels[3]));
 }
 
 /* Four frames of every source plane at 16 bits, once for all the target's planes, as
@@ -68,10 +66,12 @@ INLINE void tile(const Pass *pass, const Filter *filter, size_t lane, const uint
     UNROLLED
     for (size_t frame = 0; frame < 4; frame++) {
         const v128_t low = halves[2 * frame], high = halves[2 * frame + 1];
-        const v128_t sums = wasm_i32x4_add(wasm_i32x4_shuffle(low, high, 0, 2, 4, 6), wasm_i32x4_shuffle(low, high, 1, 3, 5, 7));
-        levels[frame] = level_of(wasm_i32x4_add(sums, wasm_v128_load(filter->bias + lane)), filter->scale + lane, wasm_i32x4_splat(0x4B400000 - pass->zero));
+        const v128_t sums = wasm_i32x4_add(wasm_i32x4_shuffle(low, high, 0, 2, 4, 6),
+                                           wasm_i32x4_shuffle(low, high, 1, 3, 5, 7));
+        levels[frame] = level_of(wasm_i32x4_add(sums, wasm_v128_load(filter->bias + lane)),
+                                 filter->scale + lane, pass->zero);
     }
-    const v128_t bytes = wasm_u8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(levels[0], levels[1]), wasm_i16x8_narrow_i32x4(levels[2], levels[3]));
+    const v128_t bytes = pack(levels);
     wasm_v128_store32_lane(target + lane, bytes, 0);
     wasm_v128_store32_lane(target + lane + 16, bytes, 1);
     wasm_v128_store32_lane(target + lane + 32, bytes, 2);
@@ -83,7 +83,8 @@ static void product(const Pass *given) {
     for (size_t offset = 0; offset < (size_t)pass.frames * LANES; offset += 64) {
         const uint8_t *end = widen(&pass, offset);
         for (size_t four = 0; four < 4 * (size_t)pass.planes; four++)
-            tile(&pass, filter_of(&pass, four / 4), four % 4 * 4, end, pass.target + four / 4 * pass.stride + offset);
+            tile(&pass, filter_of(&pass, four / 4), four % 4 * 4, end,
+                 pass.target + four / 4 * pass.stride + offset);
     }
 }
 
@@ -111,9 +112,10 @@ static void mix(const Pass *given) {
                 sums[2 * half + 1] =
                     add_pairs(wasm_v128_load(filter->bias + 8 * half + 4), high, w[2 * half + 1]);
             }
-            const v128_t low = levels_of(sums[0], sums[1], filter->scale, pass.zero);
-            const v128_t high = levels_of(sums[2], sums[3], filter->scale + 8, pass.zero);
-            wasm_v128_store(pass.target + i, wasm_u8x16_narrow_i16x8(low, high));
+            UNROLLED
+            for (size_t q = 0; q < 4; q++)
+                sums[q] = level_of(sums[q], filter->scale + 4 * q, pass.zero);
+            wasm_v128_store(pass.target + i, pack(sums));
         }
     }
 }

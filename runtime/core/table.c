@@ -96,7 +96,8 @@ int32_t svdcnn_look_up_(const Run *run, uint8_t *planes, size_t stride) {
     int32_t *totals = part(run, TOTALS);
     Rows rows = {values, part(run, ROWS), runs_of(table), (int16_t)(planes ? run->file->trunk.zero : 0)};
     for (size_t channel = 0; channel < table->width; channel += LANES) {
-        FOR_LANES(lane) totals[channel + lane] = 0;
+        FOR_LANES(lane)
+            totals[channel + lane] = 0;
     }
     for (size_t start = 0; start < run->count; start += LANES, rows.starts += (size_t)rows.runs * LANES) {
         for (size_t channel = 0; channel < table->width; channel += LANES) {

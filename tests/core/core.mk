@@ -2,15 +2,23 @@
 CORE := runtime/core
 CORE_LIBRARY := $(sort $(filter-out $(CORE)/wasm.c $(CORE)/example.c,$(wildcard $(CORE)/*.c)))
 CORE_WASM ?= $(CORE)/svdcnn.wasm
+TIDY := clang-tidy --quiet --config-file=$(CORE)/.clang-tidy
 
 .PHONY: test-core lint-core wasm
 
 test-core: $(INSTALLED)
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m core
+	"$(BIN)/pytest" -q -n auto --maxprocesses 4 -m core
 
-# The committed file is from Debian 12's Clang 14. With -O2 at the link, Clang would run any wasm-opt on PATH.
+# Each set of kernels is seen only by its own target.
+lint-core:
+	clang-format --dry-run --Werror --style=file:$(CORE)/.clang-format $(CORE)/*.[ch] $(wildcard tests/core/*.c tests/core/*/*.c)
+	$(TIDY) $(CORE_LIBRARY) $(CORE)/example.c $(wildcard tests/core/*.c) -- -std=c99 -I$(CORE)
+	$(TIDY) $(CORE)/kernels_arm.c -- -std=c99 --target=aarch64-linux-gnu -ffreestanding
+	$(TIDY) $(CORE)/kernels_wasm.c $(CORE)/wasm.c -- -std=c99 --target=wasm32 -msimd128
+
+# Run it after any change to the C, with Debian 12's Clang 14. A test builds the file again and compares.
+# LLVM's strength reduction keeps offsets out of WebAssembly's loads, which costs a browser an addition each.
 wasm:
-	mkdir -p $(dir $(CORE_WASM))
-	clang-14 --target=wasm32 -msimd128 -mbulk-memory -std=c99 -O2 -mllvm -disable-lsr -Wall -Wextra -Werror -nostdlib \
-		-Wl,--no-entry,--strip-all,--stack-first $(CORE_LIBRARY) $(CORE)/wasm.c -o $(CORE_WASM)
-	chmod a-x $(CORE_WASM)
+	clang-14 --target=wasm32 -msimd128 -mbulk-memory -std=c99 -O2 -mllvm -disable-lsr -Wall -Wextra -Werror \
+		-nostdlib -Wl,--no-entry,--strip-all,--stack-first $(CORE_LIBRARY) $(CORE)/wasm.c -o "$(CORE_WASM)"
+	chmod a-x "$(CORE_WASM)"

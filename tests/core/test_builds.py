@@ -1,0 +1,148 @@
+"""The folder that `--format c` writes, on each compiler and instruction set, with warnings as errors."""
+
+import gzip
+import platform
+import subprocess
+from functools import cache
+
+import pytest
+import wasmtime
+
+from svdcnn.export.formats import write_files
+from svdcnn.export.pipeline import convert
+from svdcnn.runtime import Classifier
+from svdcnn.runtime.core_file import SOURCES, WASM, library_sources
+
+from support import FIXTURES, NETWORKS, ROOT, assert_one_line, require_tool, small_checkpoint, texts_for
+
+pytestmark = [
+    pytest.mark.core,
+    pytest.mark.skipif(platform.machine() != "x86_64", reason="its compilers and emulators are for x86-64"),
+]
+
+STRICT = ["-O2", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+KERNELS = ROOT / "tests" / "core" / "kernels.c"
+COMPILERS = {
+    "gcc": ["gcc"],
+    "clang": ["clang"],
+    "arm-gcc": ["aarch64-linux-gnu-gcc"],
+    "arm-clang": ["clang", "--target=aarch64-linux-gnu"],
+}
+# Each processor, and the tuned kernels that the core must find on it.
+PROCESSORS = [
+    *((compiler, "qemu-aarch64 -cpu cortex-a53", ["neon"]) for compiler in ("arm-gcc", "arm-clang")),
+    *(
+        (compiler, "qemu-aarch64 -cpu cortex-a76", ["neon-dot", "neon"])
+        for compiler in ("arm-gcc", "arm-clang")
+    ),
+    *((compiler, "", None) for compiler in ("gcc", "clang")),
+    ("gcc", "qemu-x86_64 -cpu Nehalem", []),
+]
+LABELS = ('*/ "\\ %s ??/', "<script>", "tab\tand\x1b\x9b é")
+
+
+def finished(*command, **options):
+    done = subprocess.run([*map(str, command)], capture_output=True, timeout=280, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    name, fields = NETWORKS["svdcnn-ngram"]
+    checkpoint = small_checkpoint(name, labels=LABELS, width=3 / 16, length=128, **fields)
+    path = tmp_path_factory.mktemp("c")
+    write_files(convert(checkpoint, "c", texts=texts_for(checkpoint.model.config)).files, path)
+    return path
+
+
+@cache
+def built(folder, compiler):
+    """A folder with the objects, the example and the kernels' test."""
+    tool, *flags = COMPILERS[compiler]
+    (out := folder / compiler).mkdir()
+    link = [require_tool("aarch64-linux-gnu-gcc"), "-static"] if compiler.startswith("arm") else [tool]
+    finished(require_tool(tool), *flags, *STRICT, f"-I{folder}", "-c", *folder.glob("*.c"), cwd=out)
+    finished(*link, *out.glob("*.o"), "-lm", "-o", out / "example")
+    finished(tool, *flags, *STRICT, f"-I{folder}", "-c", KERNELS, "-o", out / "test.o")
+    finished(*link, out / "test.o", *out.glob("kernels*.o"), "-o", out / "test")
+    return out
+
+
+def on(emulator):
+    tool, *flags = emulator.split() or [None]
+    return [require_tool(tool), *flags] if tool else []
+
+
+@pytest.mark.parametrize(("compiler", "emulator", "expected"), PROCESSORS)
+def test_each_kernel_gives_the_plain_one_s_integers(folder, compiler, emulator, expected):
+    if expected is None:
+        flags = finished("cat", "/proc/cpuinfo", text=True).split()
+        expected = [name for name in ("avx512-vnni", "avx2") if name.replace("-", "_") in flags]
+    found = finished(*on(emulator), built(folder, compiler) / "test", text=True)
+    assert found.splitlines() == [f"{name} 0" for name in expected]
+
+
+def test_so_do_webassembly_s(tmp_path):
+    flags = [
+        "--target=wasm32",
+        "-msimd128",
+        "-mbulk-memory",
+        "-nostdlib",
+        "-Wl,--no-entry,--export=differences",
+    ]
+    sources = [KERNELS, *SOURCES.glob("kernels*.c")]
+    finished(require_tool("clang"), *STRICT, *flags, f"-I{SOURCES}", *sources, "-o", tmp_path / "test.wasm")
+    store = wasmtime.Store()
+    instance = wasmtime.Instance(store, wasmtime.Module.from_file(store.engine, tmp_path / "test.wasm"), [])
+    assert instance.exports(store)["differences"](store, 0) == 0
+
+
+@pytest.mark.parametrize(("compiler", "emulator"), [row[:2] for row in PROCESSORS])
+def test_the_example_gives_the_checked_answers_and_keeps_labels_as_text(folder, compiler, emulator):
+    classifier = Classifier.load(folder / "model.svdcnn")
+    texts = [*texts_for(classifier.manifest, 30), "é" * 600_000]
+    lines = finished(*on(emulator), built(folder, compiler) / "example", input="\r\n".join(texts).encode())
+    labels, scores = zip(*(line.split("\t") for line in lines.decode().splitlines()), strict=True)
+    printed = dict(zip(LABELS, (*LABELS[:2], "tab\\x09and\\x1b\\x9b é"), strict=True))
+    expected = classifier.predict_many(texts)
+    assert list(labels) == [printed[each.label] for each in expected] and len(set(labels)) == 3
+    assert list(map(float, scores)) == pytest.approx([each.score for each in expected], abs=6e-5)
+
+
+def test_the_example_opens_another_model_or_says_why_not(folder, tmp_path):
+    example, model = built(folder, "gcc") / "example", FIXTURES / "model-v1.svdcnn"
+    best = Classifier.load(model).predict("red light")
+    assert finished(example, model, input="red light\n", text=True) == f"{best.label}\t{best.score:.4f}\n"
+    content = model.read_bytes()
+    (tmp_path / "cut").write_bytes(content[:-1])
+    (tmp_path / "changed").write_bytes(content[:9000] + bytes([content[9000] ^ 1]) + content[9001:])
+    causes = {
+        tmp_path / "cut": "cut short",
+        tmp_path / "changed": "damaged",
+        tmp_path / "missing": "No such file",
+        tmp_path: "",
+        FIXTURES / "model-v1.tflite": "not a .svdcnn model",
+    }
+    for path, cause in causes.items():
+        assert_one_line(subprocess.run([example, path], input="", capture_output=True, text=True), cause)
+
+
+@pytest.mark.parametrize("compiler", ["arm-gcc", "arm-clang"])
+def test_the_core_is_at_most_40_kb_on_arm64(folder, compiler):
+    objects = [built(folder, compiler) / f"{path.stem}.o" for path in library_sources()]
+    totals = finished(require_tool("aarch64-linux-gnu-size"), "--totals", *objects, text=True).splitlines()[
+        -1
+    ]
+    assert 10_000 < int(totals.split()[3]) <= 40_000
+
+
+def test_the_committed_webassembly_is_what_the_sources_give(tmp_path):
+    require_tool("clang-14")
+    finished(require_tool("make"), "-C", ROOT, "wasm", f"CORE_WASM={tmp_path / 'again.wasm'}")
+    assert (tmp_path / "again.wasm").read_bytes() == WASM.read_bytes(), "run `make wasm`, and commit the file"
+
+
+def test_the_web_engine_is_at_most_40_kb_gzipped():
+    files = (WASM, SOURCES.with_name("web") / "svdcnn.js")
+    assert sum(len(gzip.compress(path.read_bytes())) for path in files) <= 40_000
