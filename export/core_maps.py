@@ -53,7 +53,7 @@ def _characters(manifest: Manifest, ids: Mapping[str, int]) -> dict[int, Numbers
         }
     folding = read_folding(manifest.folding)
     numbers |= {mark: numbers[mark] + 1 for mark in folding.marks if mark in numbers}
-    found = {point: (numbers[character],) for point, character in texts.items()}
+    found: dict[int, Numbers] = {point: (numbers[character],) for point, character in texts.items()}
     for point, text in folding.replacements.items():
         found[point] = tuple(
             2 * UNKNOWN if each == STRANGER else numbers.get(each, 2 * UNKNOWN) for each in text
@@ -72,7 +72,7 @@ def _lower_case() -> dict[int, str]:
 @cache
 def _cases() -> dict[int, Numbers]:
     """Python tells no character's case properties, but they show in the sigma that follows it."""
-    found = {}
+    found: dict[int, Numbers] = {}
     for point in _WITH_CASE:
         if f"a{chr(point)}Σ".lower().endswith("ς"):
             found[point] = _CASED if f"{chr(point)}Σ".lower().endswith("ς") else _CASE_IGNORABLE

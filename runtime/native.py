@@ -5,7 +5,7 @@ import os
 import shlex
 import subprocess
 import tempfile
-from ctypes import byref, c_char_p, c_double, c_size_t, c_uint32, c_void_p
+from ctypes import byref, c_char_p, c_double, c_float, c_size_t, c_uint32, c_void_p
 from functools import cache, partial
 from pathlib import Path
 
@@ -39,11 +39,19 @@ class _Answer(ctypes.Structure):
 def _library() -> ctypes.CDLL:
     compiler = os.environ.get("CC") or "cc"
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = Path(folder, "svdcnn.so")
-        command = [*shlex.split(compiler), "-O2", "-shared", "-fPIC", *library_sources(), "-o", path]
+        path = str(Path(folder, "svdcnn.so"))
+        command = [
+            *shlex.split(compiler),
+            "-O2",
+            "-shared",
+            "-fPIC",
+            *map(str, library_sources()),
+            "-o",
+            path,
+        ]
         try:
             subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-            library = ctypes.CDLL(str(path))
+            library = ctypes.CDLL(path)
         except (OSError, subprocess.CalledProcessError) as error:
             raise SvdcnnError(
                 f"{compiler} cannot build the core: install GCC or Clang, or use the engine svdcnn-wasm"
@@ -73,9 +81,7 @@ class Core:
         self._predict = partial(library.svdcnn_predict, byref(model))
         self._rest = (self._workspace, c_size_t(model.workspace_size), byref(answer))
         self._predict(b"", c_size_t(0), *self._rest)
-        self._logits = np.frombuffer(
-            self._workspace, np.float32, model.labels, answer.logits - ctypes.addressof(self._workspace)
-        )
+        self._logits: Floats = np.ctypeslib.as_array((c_float * model.labels).from_address(answer.logits))
 
     def __call__(self, text: bytes) -> Floats:
         """The logits of UTF-8."""

@@ -26,11 +26,12 @@ class Core:
     def __init__(self, content: bytes) -> None:
         engine, module = _compiled()
         self._store = store = wasmtime.Store(engine)
-        self._exports: Any = wasmtime.Instance(store, module, []).exports(store)
-        self._memory, self._predict = self._exports["memory"], self._exports["predict"]
-        self._write(content, self._exports["model_buffer"](store, len(content)))
-        if status := self._exports["load"](store):
-            message = self._read(self._exports["message"](store, status), _LONGEST_MESSAGE)
+        exports: dict[str, Any] = dict(wasmtime.Instance(store, module, []).exports(store))
+        self._memory, self._predict = exports["memory"], exports["predict"]
+        self._text_buffer = exports["text_buffer"]
+        self._write(content, exports["model_buffer"](store, len(content)))
+        if status := exports["load"](store):
+            message = self._read(exports["message"](store, status), _LONGEST_MESSAGE)
             raise SvdcnnError(message.partition(b"\0")[0].decode())
         self._labels = File.from_buffer_copy(content).labels
         self._text, self._room, self._logits = 0, -1, 0
@@ -38,7 +39,7 @@ class Core:
     def __call__(self, text: bytes) -> Floats:
         """The logits of UTF-8."""
         if len(text) > self._room:
-            self._text = self._exports["text_buffer"](self._store, min(len(text), 2**31 - 1))
+            self._text = self._text_buffer(self._store, min(len(text), 2**31 - 1))
             self._room = len(text) if self._text else -1
         self._write(text, self._text)
         answer = self._predict(self._store, len(text))

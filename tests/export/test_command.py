@@ -65,6 +65,14 @@ def test_json_reports_the_check(call, checkpoint):
     assert found["check"] == {"engine": "onnxruntime", "texts": 60, "made_up": False, **scores}
 
 
+def test_json_says_what_a_gpu_takes(call, checkpoint):
+    static, resizable = (
+        json.loads(call(main, "model.safetensors", "--json", *more).stdout)["placement"]["gpu"]
+        for more in (["--window", 96], [])
+    )
+    assert "convs" in static and resizable == []
+
+
 def test_an_onnx_file_works_alone_in_an_empty_folder(tmp_path):
     expected = Classifier.load(export_model("model.safetensors", format="onnx").path).predict("red")
     (tmp_path / "empty").mkdir()
