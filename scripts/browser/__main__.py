@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -194,11 +195,23 @@ def _visit(started: Browser, site: Site, entrant: Entrant, text: str, slow: bool
             tools = context.new_cdp_session(page)
             tools.send("Network.enable")
             tools.send("Network.emulateNetworkConditions", {"offline": False, **link})
-        page.wait_for_timeout(500)  # until the browser has finished opening its window
+        _wait_until_idle(started)
         site.requests.clear()
         page.goto(f"{site.url}peers.html")
         script_ms, page_ms = page.evaluate("window.answered")
     return Visit(script_ms, page_ms, [path.removeprefix("/") for path in site.requests])
+
+
+def _wait_until_idle(started: Browser) -> None:
+    """Opening a window keeps the browser busy for far longer than our first answer takes."""
+    tools, before = started.new_browser_cdp_session(), 0.0
+    for _ in range(100):
+        spent = sum(each["cpuTime"] for each in tools.send("SystemInfo.getProcessInfo")["processInfo"])
+        if abs(spent - before) < 0.015:
+            break
+        before = spent
+        time.sleep(0.5)
+    tools.detach()
 
 
 if __name__ == "__main__":
