@@ -1,10 +1,13 @@
-"""Write the int8 files that pyproject.toml's budget holds."""
+"""Write the int8 files and the engines that pyproject.toml's budget holds. It needs Clang and LLD."""
 
+import gzip
 import shutil
+import subprocess
 from pathlib import Path
 
 from svdcnn.benchmarks.networks import untrained
 from svdcnn.export import export_model
+from svdcnn.runtime.core_file import library_sources
 
 folder = Path("build/budget")
 shutil.rmtree(folder, ignore_errors=True)
@@ -14,3 +17,9 @@ for name, checkpoint in checkpoints.items():
     for format in ("tflite", "onnx"):
         # Only the size matters here, and random weights give close calls.
         export_model(checkpoint, folder / f"{name}.{format}", int8=True, min_agreement=0)
+
+web = export_model(None, folder / "web", format="web").path
+engine = [gzip.compress((web / name).read_bytes()) for name in ("svdcnn.js", "svdcnn.wasm")]
+(folder / "web-engine.gz").write_bytes(b"".join(engine))
+flags = ["--target=aarch64-linux-android24", "-O2", "-shared", "-fPIC", "-nostdlib", "-fuse-ld=lld", "-s"]
+subprocess.run(["clang", *flags, *library_sources(), "-o", folder / "core-arm64.so"], check=True)
