@@ -39,6 +39,7 @@ INLINE int32_t find_rows(const Run *run) {
     const Shape of_table = {table->rows, UINT32_MAX / table->rows, table->width};
     const Shape of_gate = {gate->rows, gate->rows ? UINT32_MAX / gate->rows : 0, 1};
     uint32_t *rows = part(run, ROWS), longest = LONGEST_RUN;
+    const uint32_t last_read = table->head.inputs - 1;
     int32_t evidence = 0;
     while (!(table->runs[longest - 1] | table->word_runs[longest - 1] | gate->runs[longest - 1]))
         longest--;
@@ -62,9 +63,9 @@ INLINE int32_t find_rows(const Run *run) {
                     evidence += evidences[found[place]] + evidences[found[place + 1]];
             }
         }
-        for (; fresh < rows; fresh += 2) {
-            PREFETCH(values + fresh[0]);
-            PREFETCH(values + fresh[1]);
+        for (; fresh < rows; fresh++) { /* both ends, since a row often lies across two cache lines */
+            PREFETCH(values + *fresh);
+            PREFETCH(values + *fresh + last_read);
         }
     }
     return evidence;
