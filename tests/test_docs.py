@@ -73,7 +73,9 @@ def test_the_readme_s_commands_print_what_it_shows(tmp_path):
     assert len(steps) >= 2
     for command, shown in steps:
         command = command.removeprefix("pip install . && ")
-        printed = subprocess.check_output(command, shell=True, cwd=tmp_path, env=os.environ | path, text=True)
+        printed = subprocess.check_output(
+            command, shell=True, cwd=tmp_path, env=os.environ | path, encoding="utf-8"
+        )
         assert re.sub(r"\d[\d,.]*", "0", printed).split() == re.sub(r"\d[\d,.]*", "0", shown).split()
 
 

@@ -17,7 +17,7 @@ LEVELS = {
     "training": 5,
     "layers": 6,
 }
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("folder", LEVELS)

@@ -7,7 +7,7 @@ import pytest
 
 from support import FIXTURES
 
-RELEASED = json.loads((FIXTURES / "public-v1.json").read_text())
+RELEASED = json.loads((FIXTURES / "public-v1.json").read_text("utf-8"))
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from svdcnn.runtime import Classifier
 
 from support import FIXTURES, assert_exact, exported
 
-RECORDED = json.loads((FIXTURES / "logits-v1.json").read_text())
+RECORDED = json.loads((FIXTURES / "logits-v1.json").read_text("utf-8"))
 TEXTS = RECORDED["texts"]
 
 
@@ -36,7 +36,7 @@ def test_model_1(format):
     assert_exact(np.stack([classifier.logits(text) for text in TEXTS]), np.array(RECORDED["svdcnn"]))
 
 
-RECORDED_2 = json.loads((FIXTURES / "logits-v2.json").read_text())
+RECORDED_2 = json.loads((FIXTURES / "logits-v2.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("arch", ["svdcnn-ngram", "ngram"])
@@ -55,7 +55,7 @@ def test_model_2(format):
     assert_exact(classifier.logits_many(RECORDED_2["texts"]), np.array(RECORDED_2["svdcnn-ngram"]))
 
 
-RECORDED_3 = json.loads((FIXTURES / "logits-v3.json").read_text())
+RECORDED_3 = json.loads((FIXTURES / "logits-v3.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("name", ["multi-label-v3.safetensors", "model-v3.tflite", "model-v3.onnx"])

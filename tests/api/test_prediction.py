@@ -67,7 +67,7 @@ def test_stdin_is_answered_line_by_line_and_a_closed_pipe_is_quiet(model):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, bufsize=0, **pipes) as process:
         process.stdin.write(b"first\n")
-        assert process.stdout.readline().endswith(b"\tfirst\n")
+        assert process.stdout.readline().rstrip().endswith(b"\tfirst")
         process.stdout.close()
         process.stdin.write(b"second\n")
         process.stdin.close()

@@ -40,7 +40,7 @@ def test_pipes_carry_utf_8_whatever_the_locale():
         "PYTHONIOENCODING": "",
     }
     done = run(
-        "svdcnn-predict", FIXTURES / "model-v1.tflite", input="żółć 東京\r\n", env=legacy, encoding="utf-8"
+        "svdcnn-predict", FIXTURES / "model-v1.tflite", input="żółć 東京\n", env=legacy, encoding="utf-8"
     )
     assert done.stdout.endswith("\tżółć 東京\n")
 

@@ -51,7 +51,7 @@ def test_a_bad_file_is_refused_with_its_cause(save, refusal, name):
 
 
 def test_what_is_not_a_file_is_refused(tmp_path, refusal):
-    assert "No such file" in refusal(tmp_path / "missing.csv")
+    assert "cannot read FILE: " in refusal(tmp_path / "missing.csv")
     assert "is a folder" in refusal(tmp_path)
 
 

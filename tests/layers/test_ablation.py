@@ -111,7 +111,7 @@ def test_the_command_ranks_a_checkpoint_and_draws_it(call, given):
     assert sum(layer["parameters"] for layer in ranking["layers"]) == sum(
         each.numel() for each in Checkpoint.load(path).model.parameters()
     )
-    assert Path("r.html").read_text().count("<svg") == 3 and path.read_bytes() == before
+    assert Path("r.html").read_text("utf-8").count("<svg") == 3 and path.read_bytes() == before
 
 
 def test_with_no_initial_weights_it_says_so_and_leaves_out_unknown_labels(call, given):

@@ -41,4 +41,4 @@ def test_the_speech_study_tells_two_tones_apart(example, call, tmp_path, monkeyp
     done = call(lambda: run(study.study), tmp_path / "tones.zip", *options)
     rows = {line.split()[0]: line.split() for line in done.stdout.splitlines() if line}
     assert float(rows["large,"][2]) < 20 and int(rows["flat:20"][1].partition(".")[0]) > 5
-    assert "blocks.1" in (tmp_path / "conformers.svg").read_text()
+    assert "blocks.1" in (tmp_path / "conformers.svg").read_text("utf-8")

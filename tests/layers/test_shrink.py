@@ -31,7 +31,7 @@ def test_the_shrunk_checkpoint_exports_within_the_size_and_still_answers(call, g
     assert done["before"]["exported_bytes"] > 60_000 and done["after"]["accuracy"] > 0.9
     sizes = [export_model("small", format=each, int8=True, data=data).bytes for each in ("tflite", "onnx")]
     assert 42_000 < max(sizes) <= 50_000
-    assert Checkpoint.load("small").initial and "Accuracy after a reset" in Path("r.html").read_text()
+    assert Checkpoint.load("small").initial and "Accuracy after a reset" in Path("r.html").read_text("utf-8")
 
 
 def test_a_size_out_of_reach_names_the_smallest_which_is_in_reach(given):

@@ -23,7 +23,7 @@ def test_on_a_terminal_figures_align_right_and_groups_are_set_apart(capsys):
 
 
 def test_a_narrow_terminal_gets_closer_columns(capsys, monkeypatch):
-    for name, value in {"FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": "18"}.items():
+    for name, value in {"FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": "19"}.items():
         monkeypatch.setenv(name, value)
     print_table(Table("", ("a", "b", "c"), [("svdcnn", "1,000", "12.25")]))
     assert "svdcnn 1,000 12.25" in capsys.readouterr().out

@@ -9,7 +9,7 @@ from svdcnn.runtime.manifest import Manifest
 
 from support import ROOT
 
-GOLDEN = json.loads((ROOT / "docs" / "golden.json").read_text())
+GOLDEN = json.loads((ROOT / "docs" / "golden.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize(

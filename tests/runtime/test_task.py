@@ -13,7 +13,7 @@ from svdcnn.runtime.task import NO_CLASS, MultiLabel, SingleLabel
 
 from support import ROOT
 
-ANSWERS = json.loads((ROOT / "docs" / "golden.json").read_text())["answers"]
+ANSWERS = json.loads((ROOT / "docs" / "golden.json").read_text("utf-8"))["answers"]
 NAMES = tuple("abcde")
 FRACTIONS = st.floats(0, 1, width=32)
 ORDINARY = st.floats(-30, 30, width=32)
