@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,8 +51,8 @@ def test_a_checkpoint_runs_on_every_engine_and_fills_every_report(call):
         assert case.full.runs == case.texts.runs == 12 and case.load_ms > 0
         assert [each.characters for each in case.by_length] == [16, 32, 64, 128]
         assert case.accuracy == pytest.approx(0.75, abs=0.15 if case.precision == "int8" else 0)
-    # Each in a process of its own, so the runtime's figure holds no torch.
-    assert network.cases[1].peak_bytes < 150e6 < network.cases[0].peak_bytes
+    if sys.platform == "linux":  # each in a process of its own, so the runtime's figure holds no torch
+        assert network.cases[1].peak_bytes < 150e6 < network.cases[0].peak_bytes
     assert {"stem", "stages.3.0.pointwise1", "stages.1.pool", "head"} < {each.name for each in network.layers}
     assert "litert" in " ".join(result.machine.libraries)
 

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shutil
+import sys
 
 import numpy as np
 import onnx
@@ -208,6 +209,7 @@ def test_the_nearest_pyproject_is_found(write, project, monkeypatch):
     assert sizes(None) == {"sub/a.bin": 3}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
 def test_links_are_followed_once(write, project):
     config = write('"model" = 100', '"model/**/*.bin" = 100', files={"model/a.bin": 3, "weights/b.bin": 4})
     (project / "model/weights").symlink_to("../weights", target_is_directory=True)
@@ -240,6 +242,7 @@ def test_what_cannot_be_measured_fails(write, project):
         assert cause in check.problem and not check.passed
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="its file names are not allowed there")
 def test_the_step_summary_is_appended_and_names_stay_text(write, call, project, monkeypatch):
     write('"*.bin" = 10', files={"<script>|[x](y)\x1b[2J.bin": 11, "summary.md": b"An earlier step"})
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(project / "summary.md"))

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from svdcnn.benchmarks.budget.cli import main
@@ -25,7 +27,7 @@ def test_s_as_people_type_it(tmp_path, typed):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (None, "No such file"),
+        (None, "cannot read" if sys.platform == "win32" else "No such file"),
         ("[project]\nname = 'x'", "no [tool.svdcnn.budget] table"),
         ("tool = 3", "no [tool.svdcnn.budget] table"),
         (FILES + "version = '1'", "sets no limit"),
