@@ -123,8 +123,8 @@ class Quantization:
 class Lookup:
     """The table of n-grams: logits += head(Σ rows ÷ √(characters + 1)). A trunk reads each place's rows too.
 
-    A run's row is Σ multiplier × code over its characters, modulo the rows. That is done in integers, which no
-    delegate rounds. Padding's code is 0 and row 0 is zeros, so the window's length changes nothing.
+    A run's row is Σ multiplier × code over its characters, modulo the rows. That is done in integers, which
+    no delegate rounds. Padding's code is 0 and row 0 is zeros, so the window's length changes nothing.
     """
 
     codes: Ids  # by id

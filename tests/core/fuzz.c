@@ -10,6 +10,7 @@
 enum { MOST_MODELS = 8, MOST_BYTES = 1 << 20, MOST_WORKSPACE = 1 << 22, LONG_TEXT = 120 };
 
 static svdcnn_model models[MOST_MODELS];
+static void *model_bytes[MOST_MODELS];
 static int model_count;
 
 static void require(int condition) {
@@ -68,7 +69,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
         require(file != NULL && model_count < MOST_MODELS);
         size_t size = fread(buffer, 1, sizeof buffer, file);
         require(fclose(file) == 0);
-        require(svdcnn_load(&models[model_count++], copy_of(buffer, size), size) == SVDCNN_OK);
+        model_bytes[model_count] = copy_of(buffer, size);
+        require(svdcnn_load(&models[model_count], model_bytes[model_count], size) == SVDCNN_OK);
+        model_count++;
     }
     return 0;
 }
