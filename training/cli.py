@@ -61,7 +61,7 @@ def train(
         str | None, Option(metavar="NAME", help="A hub name or a folder. [default: by the texts' language]")
     ] = None,
     unlabelled: Annotated[Path | None, Option(metavar="FILE", help="Texts for the teacher to label.")] = None,
-    recipe: Annotated[str, Option(metavar="NAME", help="default or paper.")] = "default",
+    recipe: Annotated[str, Option(metavar="NAME", help="default, paper or paper-fast.")] = "default",
     learning_rate: Annotated[float | None, Option(metavar="RATE", help="In place of the recipe's.")] = None,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Every suspect row, the curves and the confusions.")

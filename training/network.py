@@ -24,7 +24,7 @@ from svdcnn.runtime.task import Task
 from svdcnn.training.augment import is_spaced
 from svdcnn.training.dataset import Dataset
 from svdcnn.training.gate import gate_for
-from svdcnn.training.recipes import PaperRecipe, Recipe
+from svdcnn.training.recipes import PublishedRecipe, Recipe
 
 BYTES = 1_000_000
 _SAMPLE = 20_000
@@ -158,7 +158,7 @@ def starting_network(
         return relabelled(source.model, whole, warn), gate
     config = (
         shape.published(whole)
-        if isinstance(recipe, PaperRecipe)
+        if isinstance(recipe, PublishedRecipe)
         else shape.fitted(whole, warn, taught=taught)
     )
     return at_usual_odds(fresh_network(replace(config, gate=None)), whole), config.gate

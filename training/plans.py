@@ -17,7 +17,7 @@ from svdcnn.training.fit import Stage, State, fit
 from svdcnn.training.gate import GateTraining, with_gate
 from svdcnn.training.learners import NetworkLearner, learner_for
 from svdcnn.training.lessons import LESSONS_END, lessons_from
-from svdcnn.training.recipes import NOISE, PaperRecipe, Recipe
+from svdcnn.training.recipes import NOISE, PublishedRecipe, Recipe
 from svdcnn.training.run import TrainingRun
 from svdcnn.training.splits import Splitter, fingerprints, learnt_by, overlap, remembered
 from svdcnn.training.table import TableTraining
@@ -115,7 +115,7 @@ class Plan:
     def _convs(self, dataset: Dataset, stage: Stage) -> tuple[Network, State]:
         """A network with no table has no gate either, so it learns to be unsure of noise itself."""
         recipe, learner, labeller = self.recipe, self._learner(dataset), None
-        if not isinstance(recipe, PaperRecipe):
+        if not isinstance(recipe, PublishedRecipe):
             recipe = replace(recipe, noise=NOISE)
         elif dataset.off_topic:
             self.run.warn("the paper's recipe does not learn from --off-topic")

@@ -53,7 +53,12 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class PaperRecipe(Recipe):
+class PublishedRecipe(Recipe):
+    """For the networks as the paper defines them. Like the paper's, they learn no noise to be unsure of."""
+
+
+@dataclass(frozen=True)
+class PaperRecipe(PublishedRecipe):
     epochs: int = 100
     fewest_steps: int = 1
     learning_rate: float = 0.01
@@ -70,11 +75,14 @@ class PaperRecipe(Recipe):
         return self.learning_rate * 0.9 ** int(epoch // 3)
 
 
+_RECIPES = {"default": Recipe(), "paper": PaperRecipe(), "paper-fast": PublishedRecipe()}
+
+
 def choose_recipe(name: str, learning_rate: float | None, teacher: bool) -> Recipe:
-    recipe = {"default": Recipe(), "paper": PaperRecipe()}.get(name.lower())
+    recipe = _RECIPES.get(name.lower())
     if recipe is None:
-        raise SvdcnnError(f"--recipe must be default or paper, not {name!r}")
-    if teacher and not recipe.augment:
+        raise SvdcnnError(f"--recipe must be default, paper or paper-fast, not {name!r}")
+    if teacher and isinstance(recipe, PublishedRecipe):
         raise SvdcnnError("the paper's recipe has no teacher: leave out --teacher or --recipe")
     require_positive("--learning-rate", learning_rate)
     return replace(

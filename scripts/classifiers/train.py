@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from scripts.classifiers import jobs
-from scripts.classifiers.contenders import Place, Settings
+from scripts.classifiers.contenders import Contender, Place, Settings
 from scripts.classifiers.jobs import Job, Result
 from scripts.classifiers.peers import CONTENDERS
 from scripts.classifiers.sets import SETS, Example, Split, draw_per_label, prepare_split
@@ -21,7 +21,7 @@ from svdcnn.base.files import write_atomically
 from svdcnn.base.sizes import parse_size
 from svdcnn.base.terminal import note
 
-_SMOKE_STEPS = 5
+SMOKE_STEPS = 5
 
 
 def train(
@@ -58,7 +58,7 @@ def train(
     for job in due:
         if job.result_path(folder).exists():  # a run on another core has done it since
             continue
-        settings = Settings(job.size, job.seed, autotune_seconds, _SMOKE_STEPS if smoke else None)
+        settings = Settings(job.size, job.seed, autotune_seconds, SMOKE_STEPS if smoke else None)
         try:
             result = run_job(job, splits[job.data_set], settings, folder)
         except SvdcnnError as error:
@@ -104,14 +104,19 @@ def _forget(job: Job, folder: Path) -> None:
 
 
 def run_job(job: Job, split: Split, settings: Settings, folder: Path) -> Result:
-    contender, data_set = CONTENDERS[job.contender], SETS[job.data_set]
-    place = Place(job.home(folder), folder, data_set)
+    place = Place(job.home(folder), folder, SETS[job.data_set])
+    result = measure(CONTENDERS[job.contender], place, split, settings)
+    write_atomically(job.result_path(folder), result.model_dump_json(indent=2).encode())
+    return result
+
+
+def measure(contender: Contender, place: Place, split: Split, settings: Settings) -> Result:
     # A stopped job starts again, since a resumed one's time would be only a part of the whole.
     shutil.rmtree(place.home, ignore_errors=True)
     place.home.mkdir()
     examples = split.train
-    if data_set.rows_a_label:
-        examples = draw_per_label(examples, data_set.rows_a_label, job.seed)
+    if place.data_set.rows_a_label:
+        examples = draw_per_label(examples, place.data_set.rows_a_label, settings.seed)
 
     contender.prepare(place)
     started, cpu_started = time.perf_counter(), _cpu_seconds()
@@ -120,15 +125,13 @@ def run_job(job: Job, split: Split, settings: Settings, folder: Path) -> Result:
     contender.export(place)
 
     model = contender.load(place)
-    result = Result(
+    return Result(
         accuracy=_accuracy(model.answers([text for text, _ in split.test]), split.test),
         typo_accuracy=_accuracy(model.answers(split.mistyped), split.test),
         bytes=model.bytes,
         seconds=seconds,
         cpu_seconds=cpu_seconds,
     )
-    write_atomically(job.result_path(folder), result.model_dump_json(indent=2).encode())
-    return result
 
 
 def _accuracy(answers: Sequence[str], examples: Sequence[Example]) -> float:
