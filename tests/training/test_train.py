@@ -74,6 +74,7 @@ def test_from_a_csv_to_a_file_that_answers_in_the_user_s_labels(call, write_rows
         ({"arch": "VDCNN"}, "vdcnn-9"),
         ({"arch": "char-cnn"}, "char-cnn"),
         ({"recipe": "paper", "length": 64}, "svdcnn-9"),
+        ({"recipe": "paper-fast", "length": 64}, "svdcnn-9"),
     ],
 )
 def test_every_architecture_and_recipe_learns(write_rows, options, name):
@@ -81,8 +82,9 @@ def test_every_architecture_and_recipe_learns(write_rows, options, name):
     assert done.name == name and done.history[-1].loss < done.history[0].loss
 
 
-def test_the_paper_s_recipe_has_the_paper_s_network(write_rows):
-    done = train_model(write_rows(each=10), "m", recipe="paper", steps=1, **SMALL)
+@pytest.mark.parametrize("recipe", ["paper", "paper-fast"])
+def test_the_paper_s_recipes_have_the_paper_s_network(write_rows, recipe):
+    done = train_model(write_rows(each=10), "m", recipe=recipe, steps=1, **SMALL)
     config = Checkpoint.load("m").model.config
     assert (done.length, config.bins, len(config.alphabet)) == (1024, 8, 67)
 
@@ -301,7 +303,8 @@ def test_ctrl_c_says_what_was_saved(write_rows, task, said):
         ({}, ["--max-size", "100K"], "KB or KiB"),
         ({}, ["--arch", "ngram", "--width", 1], "has no convs"),
         ({}, ["--arch", "svdcnn-ngram", "--norm", "group"], "use --arch svdcnn"),
-        ({}, ["--recipe", "mine"], "default or paper"),
+        ({}, ["--recipe", "mine"], "default, paper or paper-fast"),
+        ({}, ["--recipe", "paper-fast", "--teacher"], "has no teacher"),
         ({}, ["--from", BUILT_IN, "--depth", 17], "--from fixes the network"),
         ({}, ["--folds", 1], "at least 2"),
         ({}, ["--folds", 3, "--teacher"], "leave out --folds"),
