@@ -21,5 +21,6 @@ for name, checkpoint in checkpoints.items():
 web = export_model(None, folder / "web", format="web").path
 engine = [gzip.compress((web / name).read_bytes()) for name in ("svdcnn.js", "svdcnn.wasm")]
 (folder / "web-engine.gz").write_bytes(b"".join(engine))
-flags = ["--target=aarch64-linux-android24", "-O2", "-shared", "-fPIC", "-nostdlib", "-fuse-ld=lld", "-s"]
+flags = ["--target=aarch64-linux-android24", "-O2", "-ffreestanding", "-fPIC"]
+flags += ["-shared", "-nostdlib", "-fuse-ld=lld", "-s"]
 subprocess.run(["clang", *flags, *library_sources(), "-o", folder / "core-arm64.so"], check=True)

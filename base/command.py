@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from functools import wraps
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
@@ -51,28 +52,27 @@ def _parse_and_call(command: Callable[..., int | None]) -> int:
             # typer 0.20 escapes "[required]" for rich, even where rich does not print it.
             return super().get_help(ctx).replace("\\[", "[")
 
-        def invoke(self, ctx: Any) -> Any:
-            for name in (each.name for each in self.params if _names_files(each)):
-                if isinstance(value := ctx.params[name], str):
-                    ctx.params[name] = windows.file_name(value)
-                elif isinstance(value, list | tuple):
-                    ctx.params[name] = [found for each in value for found in windows.file_names(each)]
-            return super().invoke(ctx)
+    @wraps(command)
+    def with_files_expanded(**arguments: object) -> int | None:
+        return command(**{name: _expanded(value) for name, value in arguments.items()})
 
     app = typer.Typer(
         add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
     )
-    app.command(cls=Command)(command)
+    app.command(cls=Command)(with_files_expanded)
     name = Path(sys.argv[0]).name
     # Left on, that option would turn the text `*` into file names, and `$$5` into `$5`.
     parser = typer.main.get_command(app)
     return parser.main(prog_name=name, standalone_mode=False, windows_expand_args=False) or 0
 
 
-def _names_files(parameter: Any) -> bool:
-    if parameter.param_type_name == "argument":
-        return "TEXT" not in (parameter.metavar or "")
-    return bool(parameter.type.name == "path")
+def _expanded(value: object) -> object:
+    """By the value's type, since typer's own description of a parameter changes between its releases."""
+    if isinstance(value, Path):
+        return Path(windows.file_name(str(value)))
+    if isinstance(value, list) and all(isinstance(each, Path) for each in value):
+        return [Path(found) for each in value for found in windows.file_names(str(each))]
+    return value
 
 
 def _report(error: Exception, failure: int) -> int:

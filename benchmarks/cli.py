@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from svdcnn.base import options
+from svdcnn.base import options, windows
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.files import refuse_overwriting, require_writable, write_atomically
@@ -66,6 +66,7 @@ def bench(
     from svdcnn.benchmarks.result_io import dump_result, load_result
     from svdcnn.benchmarks.sources import shared_reading
 
+    models = models and [found for each in models for found in windows.file_names(each)]
     earlier = load_result(compare) if compare else None
     saved = [each for each in models or () if each.lower().endswith(".json")]
     if saved and (saved != models or saved[1:] or data or runs):

@@ -14,6 +14,7 @@ from typer import Argument
 from svdcnn.base import SvdcnnError, windows
 from svdcnn.base.command import run
 from svdcnn.base.files import require_writable, write_atomically
+from svdcnn.benchmarks.cli import main as bench_main
 
 from support import assert_one_line
 
@@ -39,7 +40,7 @@ def takes_texts(texts: Annotated[list[str], Argument(metavar="TEXT...")], label:
     print(json.dumps([*texts, label]))
 
 
-def takes_files(models: Annotated[list[str], Argument(metavar="MODEL...")], data: Path | None = None):
+def takes_files(models: list[Path], data: Path | None = None):
     print(json.dumps([*models, data], default=str))
 
 
@@ -53,6 +54,11 @@ def test_patterns_and_the_home_folder_still_name_files(call, tmp_path):
     done = call(lambda: run(takes_files), "*.tflite", "vdcnn-9", "none*", "$$5", "--data", "~/c[1].*")
     expected = ["a.tflite", "b.tflite", "vdcnn-9", "none*", "$$5", str(tmp_path / "c[1].csv")]
     assert json.loads(done.stdout) == expected
+
+
+def test_the_benchmark_expands_patterns_among_its_names(call):
+    Path("one.json").write_text("not a result")
+    assert_one_line(call(bench_main, "*.json"), "one.json")
 
 
 def test_several_files_for_one_are_refused(call):
