@@ -27,6 +27,8 @@ def changes(result: BenchResult, earlier: BenchResult) -> Table:
         for key, case in (now | before | now).items():  # in this run's order, then what only the earlier had
             status = _status(now.get(key), before.get(key))
             cells = [""] * len(_COLUMNS) if status else _cells(model, case, old, before[key])
+            if before.get(key, case).engine != case.engine:
+                status = status or f"was {engine_name(before[key])}"
             rows.append([name, engine_name(case), case.precision, *cells, status])
     columns = ("model", "engine", "precision", *_COLUMNS, "note")
     return Table("Change from the earlier result", columns, rows, _CAPTION).without_empty_columns()
@@ -77,7 +79,11 @@ def _pair_models(
 
 
 def _keyed(model: Model) -> dict[tuple[str, str, str], Case]:
-    return {(case.engine, case.precision, case.device): case for case in model.cases}
+    """A run has one build of the core, and a page's is WebAssembly, so the two builds are compared."""
+    return {
+        ("svdcnn" if case.engine.startswith("svdcnn-") else case.engine, case.precision, case.device): case
+        for case in model.cases
+    }
 
 
 def _status(case: Case | None, old: Case | None) -> str:

@@ -46,6 +46,7 @@ def push(local, remote):
 
 def shell(*words):
     script = " ".join(words).replace("/data/local/tmp", DISK)  # adb joins them with no quoting
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # a shell cannot trap what nohup has it ignore
     process = subprocess.Popen(["sh", "-c", script], cwd=DISK, stdout=subprocess.PIPE, start_new_session=True)
     for line in process.stdout:
         os.write(1, line)

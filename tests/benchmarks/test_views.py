@@ -145,6 +145,13 @@ def test_the_change_from_an_earlier_result():
     assert not table("Warning", RESULT, RESULT)
 
 
+def test_the_core_s_two_builds_are_compared():
+    native, page = (replace(INT8, engine=engine) for engine in ("svdcnn-native", "svdcnn-wasm"))
+    page = replace(page, texts=replace(page.texts, median_ms=2 * page.texts.median_ms))
+    (row,) = rows("Change", only(replace(NEWS, cases=(native,))), only(replace(NEWS, cases=(page,))))
+    assert "−50.0%" in row and row.endswith("was svdcnn, WebAssembly")
+
+
 def test_a_renamed_file_is_compared_with_its_network():
     earlier = only(replace(NEWS, source="old.safetensors", storage_mb=NEWS.storage_mb * 2))
     assert rows("Change", RESULT, earlier)[0].startswith(
