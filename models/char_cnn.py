@@ -36,12 +36,16 @@ class CharCNN(Network):
         return (ids[:, None] == known[:, None]).to(next(self.parameters()).dtype)
 
     def forward(self, ids: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.trunk(ids).flatten(1))
+        return logits
+
+    def trunk(self, ids: Tensor) -> Tensor:
+        """[batch, channels, frames]"""
         x = self.one_hot(ids)
         for conv, shape in zip(self.convs, self.config.convs, strict=True):
             x = relu(conv(x))
             x = max_pool1d(x, shape.pool) if shape.pool > 1 else x
-        logits: Tensor = self.head(x.flatten(1))
-        return logits
+        return x
 
     @classmethod
     def preset(cls, depth: int, width: float) -> dict[str, Any]:

@@ -38,9 +38,13 @@ class VDCNN(Residual):
         self.head = dense_layers(config, config.blocks[-1].output * config.bins)
 
     def forward(self, ids: Tensor) -> Tensor:
-        pool = k_max_pool if self.config.pooling == "k-max" else adaptive_max_pool1d
-        logits: Tensor = self.head(pool(self.trunk(ids), self.config.bins).flatten(1))
+        logits: Tensor = self.head(self.pool(self.trunk(ids)).flatten(1))
         return logits
+
+    def pool(self, frames: Tensor) -> Tensor:
+        pool = k_max_pool if self.config.pooling == "k-max" else adaptive_max_pool1d
+        pooled: Tensor = pool(frames, self.config.bins)
+        return pooled
 
     @classmethod
     def preset(cls, depth: int, width: float) -> dict[str, Any]:

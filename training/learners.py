@@ -14,10 +14,12 @@ from torch import Tensor, nn
 from svdcnn.export.graph import Average
 from svdcnn.export.lower import lower
 from svdcnn.export.windows import reach
+from svdcnn.models.char_cnn import CharCNN
 from svdcnn.models.network import Network
 from svdcnn.models.ngram import bag_of
 from svdcnn.models.predict import encoder_for
 from svdcnn.models.residual import NormedConv, Residual
+from svdcnn.models.vdcnn import VDCNN
 from svdcnn.runtime.encoder import PADDING, Ids
 from svdcnn.runtime.task import Task
 from svdcnn.training.recipes import Recipe
@@ -139,12 +141,9 @@ class StandardisedLearner(NetworkLearner):
         logits: Tensor = self.model.head(self.standard(pooled.flatten(1)))
         return logits
 
-    @torch.no_grad()
     def network(self) -> Network:
-        head = (model := super().network()).output_layers()[-1]
-        mean, variance = (self.standard.get_buffer(name).cpu() for name in ("running_mean", "running_var"))
-        head.weight /= (variance + self.standard.eps).sqrt()
-        head.bias.sub_(head.weight @ mean)
+        model = super().network()
+        _fold(self.standard, model.output_layers()[-1])
         return model
 
 
@@ -207,6 +206,57 @@ class WindowedLearner(NetworkLearner):
         return model
 
 
+class BaselineLearner(NetworkLearner):
+    """A fresh VDCNN or Char-CNN, whose head is not linear and so needs every frame.
+
+    Past the text the frames are all alike. So the convs run on a window that holds one of those, and that
+    frame is repeated. The head's inputs are standardised while it trains: they are all positive and differ
+    little between texts, so that a step would push each hidden unit one way for every text.
+    """
+
+    model: VDCNN | CharCNN
+
+    def __init__(self, model: VDCNN | CharCNN) -> None:
+        super().__init__(model)
+        # The large eps is for the frames that hardly any text reaches.
+        self.standard = nn.BatchNorm1d(_first_dense(model).in_features, eps=0.1, affine=False)
+        self.eval()
+        self._reach = reach(lower(model))
+
+    def adapted(self, recipe: Recipe) -> Recipe:
+        """Char-CNN's head sees where a text ends, so a batch of like lengths would be no fair sample."""
+        return replace(recipe, windows=isinstance(self.model, VDCNN))
+
+    def start_step(self, recipe: Recipe, *, finishing: bool) -> None:
+        """The norms are frozen at the end, as in `WindowedLearner`."""
+        self.train(not finishing)
+
+    def forward(self, texts: Sequence[Ids]) -> Tensor:
+        seen, length = self._reach, self.model.config.length
+        blank = math.ceil((max(map(len, texts)) + seen.before) / seen.stride)  # the first such frame
+        spare = max(0, (length - 1 - seen.after) // seen.stride - blank)
+        spare -= spare % max(1, 32 // seen.stride)  # few shapes, since kernels are prepared for each
+        frames = self.model.trunk(self._padded(texts, length - spare * seen.stride))
+        if spare:
+            repeated = frames[..., blank, None].expand(-1, -1, spare)
+            frames = torch.cat([frames[..., :blank], repeated, frames[..., blank:]], -1)
+        pooled = self.model.pool(frames) if isinstance(self.model, VDCNN) else frames
+        logits: Tensor = self.model.head(self.standard(pooled.flatten(1)))
+        return logits
+
+    def network(self) -> Network:
+        model = super().network()
+        _fold(self.standard, _first_dense(model))
+        return model
+
+
+def first_learner(model: Network, usual_length: float, recipe: Recipe) -> NetworkLearner:
+    """For a network that has learnt nothing yet."""
+    if isinstance(model, VDCNN | CharCNN) and model.config.norm == "batch" and recipe.windows:
+        return BaselineLearner(model)
+    return learner_for(model, usual_length, recipe, fresh=True)
+
+
 def learner_for(model: Network, usual_length: float, recipe: Recipe, *, fresh: bool) -> NetworkLearner:
     """The special ones need a trunk whose frames are averaged into one linear layer."""
     averaged = model.config.pooling == "average" and model.output_layers()[-1] is getattr(model, "head", None)
@@ -216,6 +266,17 @@ def learner_for(model: Network, usual_length: float, recipe: Recipe, *, fresh: b
         if fresh:
             return StandardisedLearner(model)
     return NetworkLearner(model)
+
+
+def _first_dense(model: Network) -> nn.Linear:
+    return next(each for each in model.head.modules() if isinstance(each, nn.Linear))
+
+
+@torch.no_grad()
+def _fold(standard: nn.BatchNorm1d, following: nn.Linear) -> None:
+    mean, variance = (standard.get_buffer(name).cpu() for name in ("running_mean", "running_var"))
+    following.weight /= (variance + standard.eps).sqrt()
+    following.bias.sub_(following.weight @ mean)
 
 
 def _blank_logits(model: Network) -> Tensor:

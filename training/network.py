@@ -17,6 +17,7 @@ from svdcnn.models.network import Network, count_parameters
 from svdcnn.models.ngram import MAX_ROWS, MULTIPLIERS
 from svdcnn.models.predict import encoder_for
 from svdcnn.models.residual import NormedConv
+from svdcnn.models.svdcnn import SVDCNN, SeparableBlock
 from svdcnn.models.weights import MAX_PARAMETERS, outline, without_gate
 from svdcnn.runtime.encoder import UNKNOWN
 from svdcnn.runtime.folding import alphabet_for, folding_for, normalize
@@ -161,7 +162,19 @@ def starting_network(
         if isinstance(recipe, PublishedRecipe)
         else shape.fitted(whole, warn, taught=taught)
     )
-    return at_usual_odds(fresh_network(replace(config, gate=None)), whole), config.gate
+    model = at_usual_odds(fresh_network(replace(config, gate=None)), whole)
+    deep = len(config.blocks) > len(config.stages)
+    if deep and isinstance(model, SVDCNN) and type(recipe) is PublishedRecipe:
+        start_as_shortcuts(model)
+    return model, config.gate
+
+
+@torch.no_grad()
+def start_as_shortcuts(model: SVDCNN) -> None:
+    """Each block starts by adding nothing. Through many random ones, too little of a long text gets by."""
+    for block in model.modules():
+        if isinstance(block, SeparableBlock):
+            block.pointwise2.norm.get_parameter("weight").zero_()
 
 
 def table_for(texts: Sequence[str], task: Task, limit: int, *, taught: bool) -> Ngrams:

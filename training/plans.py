@@ -15,7 +15,7 @@ from svdcnn.training.dataset import Dataset, Examples
 from svdcnn.training.evaluation import Evaluation, Scores, evaluate_file, scores_of
 from svdcnn.training.fit import Stage, State, fit
 from svdcnn.training.gate import GateTraining, with_gate
-from svdcnn.training.learners import NetworkLearner, learner_for
+from svdcnn.training.learners import NetworkLearner, first_learner, learner_for
 from svdcnn.training.lessons import LESSONS_END, lessons_from
 from svdcnn.training.recipes import NOISE, PublishedRecipe, Recipe
 from svdcnn.training.run import TrainingRun
@@ -128,8 +128,10 @@ class Plan:
         return restore(self.model.config, state.best), state
 
     def _learner(self, dataset: Dataset) -> NetworkLearner:
-        usual = dataset.train.usual_length(self.model.config.length)
-        return learner_for(copy.deepcopy(self.model), usual, self.recipe, fresh=not self.source)
+        model, usual = copy.deepcopy(self.model), dataset.train.usual_length(self.model.config.length)
+        if self.source:
+            return learner_for(model, usual, self.recipe, fresh=False)
+        return first_learner(model, usual, self.recipe)
 
     def _checkpoint(self, model: Network, state: State, dataset: Dataset) -> Checkpoint:
         config, run = model.config, self.run

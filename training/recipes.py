@@ -75,19 +75,20 @@ class PaperRecipe(PublishedRecipe):
         return self.learning_rate * 0.9 ** int(epoch // 3)
 
 
+_BASELINE_RATES = {"vdcnn": 0.001, "char-cnn": 0.001}  # their wide dense layers need smaller steps
 _RECIPES = {"default": Recipe(), "paper": PaperRecipe(), "paper-fast": PublishedRecipe()}
 
 
-def choose_recipe(name: str, learning_rate: float | None, teacher: bool) -> Recipe:
+def choose_recipe(name: str, learning_rate: float | None, teacher: bool, arch: str | None) -> Recipe:
     recipe = _RECIPES.get(name.lower())
     if recipe is None:
         raise SvdcnnError(f"--recipe must be default, paper or paper-fast, not {name!r}")
     if teacher and isinstance(recipe, PublishedRecipe):
         raise SvdcnnError("the paper's recipe has no teacher: leave out --teacher or --recipe")
     require_positive("--learning-rate", learning_rate)
-    return replace(
-        recipe, learning_rate=learning_rate or recipe.learning_rate, augment=recipe.augment and not teacher
-    )
+    ours = None if isinstance(recipe, PaperRecipe) else _BASELINE_RATES.get((arch or "").lower())
+    rate = learning_rate or ours or recipe.learning_rate
+    return replace(recipe, learning_rate=rate, augment=recipe.augment and not teacher)
 
 
 def for_table(recipe: Recipe, rows: int, width: int, *, taught: bool, multi_label: bool = False) -> Recipe:

@@ -93,7 +93,7 @@ def train_model(
     if minutes is None and steps is None:
         minutes = MINUTES_WITH_TEACHER if teacher else MINUTES
     run = TrainingRun(output, minutes=minutes, steps=steps, seed=seed, progress=progress, on_note=on_note)
-    chosen = choose_recipe(recipe, learning_rate, teacher)
+    chosen = choose_recipe(recipe, learning_rate, teacher, arch)
     shape = Shape(arch, depth, width, length, norm, None if max_size is None else parse_size(max_size))
     if start_from and shape != Shape():
         raise SvdcnnError(

@@ -25,7 +25,7 @@ from svdcnn.training.calibration import (
     unsure_below,
 )
 from svdcnn.training.dataset import Dataset, Examples, read_dataset
-from svdcnn.training.learners import NetworkLearner, StandardisedLearner, WindowedLearner
+from svdcnn.training.learners import BaselineLearner, NetworkLearner, StandardisedLearner, WindowedLearner
 from svdcnn.training.network import Shape, table_for
 from svdcnn.training.recipes import PaperRecipe, Recipe
 from svdcnn.training.run import TrainingRun
@@ -149,6 +149,18 @@ def test_windowed_training_computes_the_network_that_it_hands_back(name, length,
     with torch.no_grad():
         assert_exact(torch.cat([learner([encode(text)]) for text in texts]).numpy(), expected)
     assert_exact(full_length_logits(learner.network(), texts), expected)
+
+
+@settings(max_examples=12)
+@given(name=st.sampled_from(["vdcnn-9", "vdcnn-17", "char-cnn"]), length=st.integers(130, 700))
+def test_a_baseline_trained_on_windows_computes_the_network_that_it_hands_back(name, length):
+    pooling = {} if name == "char-cnn" else {"pooling": "bin-max"}  # k-max reorders close values
+    learner = BaselineLearner(small_checkpoint(name, length=length, **pooling).model)
+    texts = texts_for(learner.model.config, 6)
+    ids = [*map(learner.encode, texts)]
+    learner.train()(ids)
+    found = torch.cat([learner.logits([each]) for each in ids])
+    assert_exact(found.numpy(), full_length_logits(learner.network(), texts))
 
 
 def test_standardising_is_folded_into_the_head():

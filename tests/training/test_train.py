@@ -89,7 +89,13 @@ def test_the_paper_s_recipes_have_the_paper_s_network(write_rows, recipe):
     assert (done.length, config.bins, len(config.alphabet)) == (1024, 8, 67)
 
 
-@pytest.mark.parametrize("arch", ["svdcnn-ngram", "svdcnn", "char-cnn"])
+@pytest.mark.parametrize(("recipe", "scale"), [("paper", 1), ("paper-fast", 0)])
+def test_only_our_recipe_starts_a_deep_network_as_its_shortcuts(write_rows, recipe, scale):
+    train_model(write_rows(each=10), "m", recipe=recipe, depth=17, length=64, steps=1, **SMALL)
+    assert (Checkpoint.load("m").initial["stages.0.1.pointwise2.norm.weight"] == scale).all()
+
+
+@pytest.mark.parametrize("arch", [pytest.param("svdcnn-ngram", marks=pytest.mark.slow), "svdcnn", "char-cnn"])
 def test_a_stopped_run_resumes_to_the_same_bytes(write_rows, monkeypatch, arch):
     monkeypatch.setattr(fit, "SAVE_EVERY", 0)
     options = {"steps": 40, "arch": arch, "seed": 3, **SMALL}
@@ -184,6 +190,7 @@ def test_the_schedule_fits_itself_to_the_minutes(write_rows, monkeypatch):
     assert 50 <= done.seconds <= 60 and np.argmax(rates) < 4 and rates[-1] < max(rates) / 40
 
 
+@pytest.mark.slow
 def test_fine_tuning_keeps_what_was_learnt_and_takes_new_labels(write_rows):
     train_model(write_rows(), "first", steps=100, width=0.25, folds=0)
     keywords = {
