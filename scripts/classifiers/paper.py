@@ -20,7 +20,7 @@ from svdcnn.benchmarks.paper import PAPER
 from svdcnn.report.table import MISSING, Table, markdown_table
 from svdcnn.runtime.classifier import Classifier
 
-_SET, _TIMED = "ag_news", 300
+_SET, _TIMED = "ag_news", 3000
 _FAST = ("--recipe", "paper-fast")
 NETWORKS = {
     "svdcnn-9": Svdcnn("SVDCNN-9", flags=(*_FAST, "--depth", "9")),
