@@ -13,7 +13,6 @@ from scripts.classifiers.jobs import Job, Result
 from scripts.classifiers.sets import SETS, Split, prepare_split, shuffled
 from scripts.classifiers.train import SMOKE_STEPS, measure
 from svdcnn.base.command import run
-from svdcnn.base.files import write_atomically
 from svdcnn.base.sizes import storage_mb
 from svdcnn.benchmarks import timing
 from svdcnn.benchmarks.paper import PAPER
@@ -52,8 +51,7 @@ def compare(
         if not job.result_path(folder).exists():
             place = Place(job.home(folder), folder, replace(SETS[_SET], minutes=minutes))
             settings = Settings(job.size, job.seed, 0, SMOKE_STEPS if smoke else None)
-            result = measure(NETWORKS[name], place, split, settings)
-            write_atomically(job.result_path(folder), result.model_dump_json(indent=2).encode())
+            measure(job, NETWORKS[name], place, split, settings)
     finished = {name: job for name, job in every.items() if job.result_path(folder).exists()}
     print(markdown_table(_table(finished, split, folder)))
 

@@ -105,12 +105,10 @@ def _forget(job: Job, folder: Path) -> None:
 
 def run_job(job: Job, split: Split, settings: Settings, folder: Path) -> Result:
     place = Place(job.home(folder), folder, SETS[job.data_set])
-    result = measure(CONTENDERS[job.contender], place, split, settings)
-    write_atomically(job.result_path(folder), result.model_dump_json(indent=2).encode())
-    return result
+    return measure(job, CONTENDERS[job.contender], place, split, settings)
 
 
-def measure(contender: Contender, place: Place, split: Split, settings: Settings) -> Result:
+def measure(job: Job, contender: Contender, place: Place, split: Split, settings: Settings) -> Result:
     # A stopped job starts again, since a resumed one's time would be only a part of the whole.
     shutil.rmtree(place.home, ignore_errors=True)
     place.home.mkdir()
@@ -125,13 +123,15 @@ def measure(contender: Contender, place: Place, split: Split, settings: Settings
     contender.export(place)
 
     model = contender.load(place)
-    return Result(
+    result = Result(
         accuracy=_accuracy(model.answers([text for text, _ in split.test]), split.test),
         typo_accuracy=_accuracy(model.answers(split.mistyped), split.test),
         bytes=model.bytes,
         seconds=seconds,
         cpu_seconds=cpu_seconds,
     )
+    write_atomically(job.result_path(place.shared), result.model_dump_json(indent=2).encode())
+    return result
 
 
 def _accuracy(answers: Sequence[str], examples: Sequence[Example]) -> float:
