@@ -201,7 +201,7 @@ def _recovered(
 
     usual = dataset.train.usual_length(model.config.length)
     # The cut is made in the learner, whose head does not depend on what the channels make of padding.
-    whole = learner_for(restore(model.config, model.state_dict()), usual, _RECOVERY, fresh=False)
+    whole = learner_for(restore(model.config, model.state_dict()), usual, _RECOVERY)
     batches = Batches(dataset, whole, _RECOVERY, labeller, run.seed).starting_at(0)
     weighed_on = islice(batches, max(2, int(effort * _BATCHES_TO_WEIGH)))
     kept = channels_to_keep(whole, channels_of(model), widths, weighed_on)
@@ -216,7 +216,7 @@ def _recovered(
         trained, state = stages.train(restore(config, weights | empty))
         shrunk = replace(original, model=trained, initial=initial and initial | empty, ranges={})
         return *stages.finish(shrunk, dataset, dataset.validation), state.step
-    learner = learner_for(restore(config, weights), usual, _RECOVERY, fresh=True)
+    learner = learner_for(restore(config, weights), usual, _RECOVERY, head_as_is=True)
     stage = Stage("recovering", "try a larger size", texts_after=texts_after_training(dataset))
     state = fit(run, learner, dataset, replace(_RECOVERY, noise=NOISE), labeller, stage)
     shrunk = replace(original, model=restore(config, state.best), initial=initial, ranges={})

@@ -18,7 +18,7 @@ from svdcnn.corpus import Corpus
 from svdcnn.report.table import print_facts
 from svdcnn.training.batches import Batch, Batches
 from svdcnn.training.dataset import Dataset, read_dataset
-from svdcnn.training.learners import NetworkLearner, learner_for
+from svdcnn.training.learners import NetworkLearner, first_learner
 from svdcnn.training.network import Shape, fresh_network
 from svdcnn.training.recipes import Recipe
 
@@ -44,8 +44,7 @@ def _windows(dataset: Dataset, length: int, progress: Progress) -> dict[str, str
     recipe, config = Recipe(augment=False), Shape("svdcnn", length=length).fitted(dataset, note)
     usual = dataset.train.usual_length(length)
     cut, whole = (
-        learner_for(fresh_network(config), usual, each, fresh=True)
-        for each in (recipe, replace(recipe, windows=False))
+        first_learner(fresh_network(config), usual, each) for each in (recipe, replace(recipe, windows=False))
     )
     stream = Batches(dataset, cut, recipe, None, seed=0)
     batches = [*islice(stream.starting_at(0), _BATCHES)]

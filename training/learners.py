@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TypeGuard
 
 import numpy as np
 import torch
@@ -158,7 +159,7 @@ class WindowedLearner(NetworkLearner):
     model: Residual
     members: Tensor
 
-    def __init__(self, model: Residual, usual_length: float, *, fresh: bool) -> None:
+    def __init__(self, model: Residual, usual_length: float, *, head_as_is: bool = False) -> None:
         super().__init__(model)
         self.eval()
         graph, head = lower(model), model.head
@@ -167,7 +168,7 @@ class WindowedLearner(NetworkLearner):
         self._gain = max(1.0, model.config.length / model.config.bins / usual_length)
         members = torch.from_numpy(graph.pool.members)
         self.register_buffer("members", members / members.sum(1, keepdim=True) * self._gain, persistent=False)
-        if not fresh:
+        if not head_as_is:
             with torch.no_grad():
                 head.bias.copy_(_blank_logits(model))
                 head.weight /= self._gain
@@ -251,21 +252,31 @@ class BaselineLearner(NetworkLearner):
 
 
 def first_learner(model: Network, usual_length: float, recipe: Recipe) -> NetworkLearner:
-    """For a network that has learnt nothing yet."""
-    if isinstance(model, VDCNN | CharCNN) and model.config.norm == "batch" and recipe.windows:
+    """For a network that has learnt nothing yet: standardising its inputs would upset a trained head."""
+    batch_norm = model.config.norm == "batch"
+    if recipe.windows and batch_norm and isinstance(model, VDCNN | CharCNN):
         return BaselineLearner(model)
-    return learner_for(model, usual_length, recipe, fresh=True)
+    if recipe.windows and not batch_norm and _is_averaged(model):
+        return StandardisedLearner(model)
+    return learner_for(model, usual_length, recipe, head_as_is=True)
 
 
-def learner_for(model: Network, usual_length: float, recipe: Recipe, *, fresh: bool) -> NetworkLearner:
-    """The special ones need a trunk whose frames are averaged into one linear layer."""
-    averaged = model.config.pooling == "average" and model.output_layers()[-1] is getattr(model, "head", None)
-    if isinstance(model, Residual) and averaged and recipe.windows:
-        if model.config.norm == "batch":
-            return WindowedLearner(model, usual_length, fresh=fresh)
-        if fresh:
-            return StandardisedLearner(model)
+def learner_for(
+    model: Network, usual_length: float, recipe: Recipe, *, head_as_is: bool = False
+) -> NetworkLearner:
+    """It starts with the network's own answers. `head_as_is` is for a head that is new, or a learner's."""
+    if recipe.windows and model.config.norm == "batch" and _is_averaged(model):
+        return WindowedLearner(model, usual_length, head_as_is=head_as_is)
     return NetworkLearner(model)
+
+
+def _is_averaged(model: Network) -> TypeGuard[Residual]:
+    """Whether its frames are averaged into one linear layer."""
+    return (
+        isinstance(model, Residual)
+        and model.config.pooling == "average"
+        and model.output_layers()[-1] is model.head
+    )
 
 
 def _first_dense(model: Network) -> nn.Linear:

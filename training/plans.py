@@ -129,9 +129,7 @@ class Plan:
 
     def _learner(self, dataset: Dataset) -> NetworkLearner:
         model, usual = copy.deepcopy(self.model), dataset.train.usual_length(self.model.config.length)
-        if self.source:
-            return learner_for(model, usual, self.recipe, fresh=False)
-        return first_learner(model, usual, self.recipe)
+        return (learner_for if self.source else first_learner)(model, usual, self.recipe)
 
     def _checkpoint(self, model: Network, state: State, dataset: Dataset) -> Checkpoint:
         config, run = model.config, self.run

@@ -142,7 +142,7 @@ class TableTraining:
         recipe = for_convs(self.recipe, usual, taught=train.targets is not None, validated=not self.turn)
         stage = Stage("training the convs", texts_after=2 * texts_after_training(self.dataset))
         stage = self._until(stage, 1 if self.turn else 0.85)
-        student = learner_for(model, usual, recipe, fresh=self.fresh)
+        student = learner_for(model, usual, recipe, head_as_is=self.fresh)
         state = fit(self.run, student, self.dataset, recipe, self.labeller or learner.probabilities, stage)
         return restore(config, state.best), state
 

@@ -36,7 +36,7 @@ def client_app(examples_of: Callable[[Context, Config], Examples]) -> ClientApp:
     def learner_of(description: str) -> NetworkLearner:
         found = json.loads(description)
         model = fresh_network(config_from(found["config"]))
-        return learner_for(model, found["usual_length"], Recipe(), fresh=True)
+        return learner_for(model, found["usual_length"], Recipe(), head_as_is=True)
 
     @app.train()
     def train(message: Message, context: Context) -> Message:

@@ -144,7 +144,7 @@ def serve(
     widths = Plan.parse(settings.dropout).widths([it for it in channels_of(model) if not it.residual], rank)
     usual = dataset.train.usual_length(model.config.length)
     # Its weights are what is federated: their head does not depend on what a sub-model makes of padding.
-    learner = learner_for(model, usual, Recipe(), fresh=False)
+    learner = learner_for(model, usual, Recipe())
     ids = [*map(learner.encode, held_out.texts)]
     file = run.resume_file(RESUME, dataset.digest, learner.identity(), settings, population)
 

@@ -145,7 +145,7 @@ def test_windowed_training_computes_the_network_that_it_hands_back(name, length,
     model = small_checkpoint(name, length=length, bins=bins).model
     texts, encode = texts_for(model.config, 6), encoder_for(model)
     expected = full_length_logits(model, texts)
-    learner = WindowedLearner(model, 10, fresh=False)
+    learner = WindowedLearner(model, 10)
     with torch.no_grad():
         assert_exact(torch.cat([learner([encode(text)]) for text in texts]).numpy(), expected)
     assert_exact(full_length_logits(learner.network(), texts), expected)
