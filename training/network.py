@@ -164,7 +164,7 @@ def starting_network(
     )
     model = at_usual_odds(fresh_network(replace(config, gate=None)), whole)
     deep = len(config.blocks) > len(config.stages)
-    if deep and isinstance(model, SVDCNN) and type(recipe) is PublishedRecipe:
+    if deep and isinstance(model, SVDCNN) and config.length > recipe.zero_start_over:
         start_as_shortcuts(model)
     return model, config.gate
 

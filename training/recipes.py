@@ -25,6 +25,7 @@ class Recipe:
     weight_decay: float = 0.1
     windows: bool = True
     bfloat16: bool = True  # where the processor has it
+    zero_start_over: float = 128  # characters, past which a deep SVDCNN's blocks start by adding nothing
     augment: bool = True
     whole: float = 0.15  # the share of texts that keep all their words
     splice: float = 0.3  # of the rest, the share that take in a span of another text
@@ -56,6 +57,8 @@ class Recipe:
 class PublishedRecipe(Recipe):
     """For the networks as the paper defines them. Like the paper's, they learn no noise to be unsure of."""
 
+    zero_start_over: float = 0
+
 
 @dataclass(frozen=True)
 class PaperRecipe(PublishedRecipe):
@@ -65,6 +68,7 @@ class PaperRecipe(PublishedRecipe):
     weight_decay: float = 0.001
     windows: bool = False
     bfloat16: bool = False
+    zero_start_over: float = math.inf
     augment: bool = False
     typos: float = 0.0
 

@@ -89,9 +89,13 @@ def test_the_paper_s_recipes_have_the_paper_s_network(write_rows, recipe):
     assert (done.length, config.bins, len(config.alphabet)) == (1024, 8, 67)
 
 
-@pytest.mark.parametrize(("recipe", "scale"), [("paper", 1), ("paper-fast", 0)])
-def test_only_our_recipe_starts_a_deep_network_as_its_shortcuts(write_rows, recipe, scale):
-    train_model(write_rows(each=10), "m", recipe=recipe, depth=17, length=64, steps=1, **SMALL)
+@pytest.mark.parametrize(
+    ("recipe", "length", "scale"),
+    [("paper", 192, 1), ("paper-fast", 64, 0), ("default", 192, 0), ("default", 128, 1)],
+)
+def test_when_a_deep_network_starts_as_its_shortcuts(write_rows, recipe, length, scale):
+    shape = {"arch": "svdcnn", "depth": 17, "length": length, **SMALL}
+    train_model(write_rows(each=10), "m", recipe=recipe, steps=1, **shape)
     assert (Checkpoint.load("m").initial["stages.0.1.pointwise2.norm.weight"] == scale).all()
 
 
