@@ -16,7 +16,7 @@ from svdcnn.benchmarks.litert_gpu import LiteRtGpu, require_static
 from svdcnn.benchmarks.machine import this_machine
 from svdcnn.benchmarks.measure import measure
 from svdcnn.benchmarks.on_phone import measure_on_phone
-from svdcnn.benchmarks.result import BenchResult, Model, Settings
+from svdcnn.benchmarks.result import GPU, SOFTWARE_GPU, BenchResult, Model, Settings
 from svdcnn.benchmarks.sources import kind_of, shared_reading
 from svdcnn.benchmarks.workload import MAX_ROWS, Workload
 from svdcnn.corpus.reader import Data, as_corpus
@@ -176,14 +176,20 @@ def _remarks(models: Sequence[Model], runs: int) -> Iterator[str]:
         listed = ", ".join(f"{count:,} for {name}" for name, count in fewest.items())
         yield f"to save time, slow cases had fewer than {runs:,} runs; the fewest were {listed}"
 
-    timed = [(model, case, case.texts.median_ms) for model in models for case in model.cases if case.texts]
+    timed = [
+        (model, case, case.texts.median_ms)
+        for model in models
+        for case in model.cases
+        if case.texts and case.device != SOFTWARE_GPU
+    ]
     floats = {
-        (model.name, model.parameters, case.engine): ms
+        (model.name, model.parameters, case.engine, case.device): ms
         for model, case, ms in timed
         if case.precision == "float32"
     }
     for model, case, ms in timed:
-        float_ms = floats.get((model.name, model.parameters, case.engine), ms)
+        float_ms = floats.get((model.name, model.parameters, case.engine, case.device), ms)
         if case.precision != "float32" and ms > 1.05 * float_ms:
             name, ratio = model.source or model.name, ms / float_ms
-            yield f"int8 is slower than float for {name} on {case.engine}: it takes {ratio:.1f}× as long"
+            where = f"{case.engine}'s GPU" if case.device == GPU else case.engine
+            yield f"int8 is slower than float for {name} on {where}: it takes {ratio:.1f}× as long"

@@ -127,6 +127,24 @@ def test_the_notes_say_where_int8_is_slower_and_runs_were_cut():
 
 
 @pytest.mark.parametrize(
+    ("device", "int8_ms", "notes"),
+    [
+        ("gpu", 0.5, []),
+        ("gpu", 1.5, ["int8 is slower than float for svdcnn-9 on litert's GPU: it takes 3.0× as long"]),
+        ("software-gpu", 1.5, []),
+    ],
+)
+def test_int8_is_compared_with_float_on_the_same_device(device, int8_ms, notes):
+    times = [("cpu", "float32", 4), (device, "float32", 0.5), ("cpu", "int8", 1), (device, "int8", int8_ms)]
+    cases = tuple(
+        Case(engine="litert", device=where, precision=precision, texts=Timing.of([ms]))
+        for where, precision, ms in times
+    )
+    model = Model(name="svdcnn-9", source=None, trained=True, parameters=1, storage_mb=0, cases=cases)
+    assert list(bench._remarks([model], 1)) == notes
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["missing.tflite"], "cannot read missing.tflite"),
