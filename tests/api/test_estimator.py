@@ -51,6 +51,7 @@ def test_it_pickles_and_exports_the_file_that_it_predicts_with(rows, tmp_path):
     assert (best.label, best.score) == ("2", pytest.approx(model.predict_proba(["my parcel is late"]).max()))
 
 
+@pytest.mark.slow
 def test_it_works_in_cross_validation_and_a_search(rows):
     assert cross_val_score(SVDCNNClassifier(**QUICK), *rows, cv=2).min() > 0.9
     search = GridSearchCV(

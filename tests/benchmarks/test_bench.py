@@ -65,6 +65,7 @@ def quick(monkeypatch):
     monkeypatch.setattr("svdcnn.benchmarks.measure.footprint", lambda *arguments: (None, None))
 
 
+@pytest.mark.slow
 def test_the_paper_s_storage_column_and_no_accuracy_without_training(quick, monkeypatch):
     monkeypatch.setattr(networks, "convert", None)  # exporting all seven is slow, so let those cases fail
     models = run_benchmark(data="data.jsonl", runs=1).models

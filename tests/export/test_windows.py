@@ -29,6 +29,7 @@ def assert_exact_at_the_edges(checkpoint):
         assert_exact(found, full_length_logits(checkpoint.model, texts))
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     name=st.sampled_from(["svdcnn-9", "svdcnn-17", "svdcnn-29", "svdcnn-49"]),

@@ -18,6 +18,7 @@ def done(request, trained, tmp_path_factory):
     return train_model(trained / "data.csv", path, arch=request.param, steps=80, folds=0)
 
 
+@pytest.mark.slow
 def test_the_table_is_ranked_as_critical(done, given):
     survey = survey_model(done, given[1], rows=60)
     harms = {layer.name: layer.harm for layer in survey.ranking.layers}

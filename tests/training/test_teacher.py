@@ -47,6 +47,7 @@ def test_the_student_learns_words_that_only_the_teacher_knows(call, write_rows, 
     assert not [*Path().glob("*.resume")]
 
 
+@pytest.mark.slow
 def test_a_run_stopped_in_any_part_resumes_to_the_same_bytes(write_rows, encoder, monkeypatch):
     monkeypatch.setattr("svdcnn.training.teacher._FEWEST_TO_FINE_TUNE", 1)
     monkeypatch.setattr("svdcnn.training.lessons._CHARACTERS_AT_ONCE", 2000)
@@ -116,6 +117,7 @@ def test_a_missing_extra_names_its_install_command(call, write_rows, monkeypatch
     assert_one_line(call(main, write_rows(), "-o", "m", "--teacher"), "pip install 'svdcnn[teacher]'")
 
 
+@pytest.mark.slow
 def test_the_teacher_never_pads_many_texts_to_the_longest(write_rows, encoder, monkeypatch):
     sizes, vectors = [], EncoderLearner._vectors
     monkeypatch.setattr(

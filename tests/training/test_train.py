@@ -65,6 +65,7 @@ def test_from_a_csv_to_a_file_that_answers_in_the_user_s_labels(call, write_rows
     assert not [*Path().glob("*.resume")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "name"),
     [
@@ -126,6 +127,7 @@ def test_a_saved_run_that_does_not_fit_is_not_resumed(write_rows, monkeypatch):
     assert "damaged" in train_model(write_rows(), "m", steps=2, **ONE_STAGE).notes[-1]
 
 
+@pytest.mark.slow
 def test_cross_validation_resumes_to_the_same_bytes_and_scores(write_rows):
     options = {"steps": 10, "width": 0.125, "folds": 2}
     whole = train_model(write_rows(each=20), "whole", **options)
@@ -346,6 +348,7 @@ def test_a_run_with_no_time_to_learn_says_so(write_rows):
     assert "more --minutes" in train_model(write_rows(), "m", minutes=1e-6, **SMALL).notes[0]
 
 
+@pytest.mark.slow
 def test_data_in_memory_gives_the_file_s_model_and_writes_nothing(write_rows):
     rows = [(row.text, row.label) for row in Corpus(write_rows())]
     done = train_model(rows, test=rows[::9], steps=3, **SMALL)
