@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 # The tests' own environments skip pip's compiling, and so need to keep what they compile as they go.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-slow lint budget test-engines test-install test-deployment test-gpu environments
+.PHONY: test test-slow lint budget test-engines test-install test-deployment test-gpu environments .editor
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow and not engines and not install and not android and not deployment and not core and not browser and not gpu"
@@ -33,10 +33,15 @@ budget: $(INSTALLED)
 	$(BIN)/python .ci/export_for_budget.py
 	$(BIN)/svdcnn-budget
 
-lint: $(INSTALLED)
+lint: $(INSTALLED) .editor
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p svdcnn -p examples -p scripts
+
+# Type checkers and editors cannot follow package-dir, so this links each folder under its installed name.
+.editor:
+	rm -rf $@ && mkdir -p $@/svdcnn
+	ln -s $(addprefix ../../,$(wildcard api/*.py) api/py.typed $(filter-out api,$(patsubst %/py.typed,%,$(wildcard */py.typed)))) $@/svdcnn
 
 environments: $(INSTALLED) build/tflite-runtime/.installed build/tensorflow/.installed
 

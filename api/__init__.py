@@ -7,7 +7,7 @@ from svdcnn.base.lazy import lazy_names
 
 if TYPE_CHECKING:
     from svdcnn.estimator import SVDCNNClassifier
-    from svdcnn.evaluation import Evaluation, evaluate_model
+    from svdcnn.evaluate import Evaluation, evaluate_model
     from svdcnn.export import export_model
     from svdcnn.models import Checkpoint
     from svdcnn.runtime import Classifier
@@ -17,9 +17,9 @@ else:
         __name__,
         Checkpoint="models",
         Classifier="runtime",
-        Evaluation="evaluation",
+        Evaluation="evaluate",
         SVDCNNClassifier="estimator",
-        evaluate_model="evaluation",
+        evaluate_model="evaluate",
         export_model="export",
         train_model="training",
     )

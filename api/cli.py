@@ -18,7 +18,7 @@ class Verb(NamedTuple):
 VERBS = {
     "train": Verb("svdcnn.training.cli:main", "Train a classifier on a file of labelled texts."),
     "export": Verb("svdcnn.export.cli:main", "Write a checkpoint as one TFLite or ONNX file."),
-    "eval": Verb("svdcnn.evaluation:main", "Score a model on labelled texts, and show its mistakes."),
+    "eval": Verb("svdcnn.evaluate:main", "Score a model on labelled texts, and show its mistakes."),
     "predict": Verb("svdcnn.prediction:predict_main", "Classify texts."),
     "inspect": Verb("svdcnn.prediction:inspect_main", "Show a model's labels, ops and bytes."),
     "bench": Verb("svdcnn.benchmarks.cli:main", "Measure size, latency and accuracy."),

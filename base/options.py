@@ -26,5 +26,9 @@ Threshold = Annotated[
         metavar="P", help="The score that a label needs, from 0 (never unsure) to 1. [default: the model's]"
     ),
 ]
+Report = Annotated[
+    Path | None,
+    Option("--report", metavar="FILE", help="Also write the whole report, as .html, .md or .json."),
+]
 Threads = Annotated[int, Option(metavar="N", min=1, max=256, help="Threads for one prediction.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on stdout.")]

@@ -13,13 +13,13 @@ from typing import BinaryIO
 from svdcnn.base import windows
 
 _PREFIX = ".svdcnn-"
-_LOCK, _NEW, _OLD = "lock", "new", "old"
+_LOCK, _NEW = "lock", "new"
 _DAY = 24 * 60 * 60
 
 
 @contextmanager
-def scratch_paths(target: Path) -> Iterator[tuple[Path, Path]]:
-    """Where to write what replaces `target`, and where to set it aside. Both are removed at the end."""
+def scratch_path(target: Path) -> Iterator[Path]:
+    """Yield the path to write what replaces `target`. Whatever is still there at the end is removed."""
     for each in target.parent.glob(f"{_PREFIX}*"):
         with suppress(OSError):  # it is in use, or another user's, or has just gone
             _clear_if_abandoned(each)
@@ -32,13 +32,13 @@ def scratch_paths(target: Path) -> Iterator[tuple[Path, Path]]:
             if _hold(lock):
                 lock.write(_machine())
             (folder / _NEW).mkdir()
-            yield folder / _NEW / target.name, folder / _OLD
+            yield folder / _NEW / target.name
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
 def _clear_if_abandoned(folder: Path) -> None:
-    if folder.is_symlink() or not {each.name for each in folder.iterdir()} <= {_LOCK, _NEW, _OLD}:
+    if folder.is_symlink() or not {each.name for each in folder.iterdir()} <= {_LOCK, _NEW}:
         return
     lock = folder / _LOCK
     signature = lock.read_bytes() if lock.is_file() else b""

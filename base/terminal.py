@@ -21,6 +21,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def counted(number: int, noun: str) -> str:
+    """Write a number with its noun: "1 step", "1,200 steps"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def note(message: str, kind: str = "note") -> None:
     print(f"{kind}: {printable(message)}", file=sys.stderr)
 

@@ -20,8 +20,8 @@ from svdcnn.benchmarks.result import GPU, SOFTWARE_GPU, BenchResult, Model, Sett
 from svdcnn.benchmarks.sources import kind_of, shared_reading
 from svdcnn.benchmarks.workload import MAX_ROWS, Workload
 from svdcnn.corpus.reader import Data, as_corpus
+from svdcnn.evaluation.samples import sample_rows
 from svdcnn.runtime.engines import choose_engine
-from svdcnn.runtime.samples import sample_rows
 
 if TYPE_CHECKING:
     from svdcnn.benchmarks.pytorch import Cuda

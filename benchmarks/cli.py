@@ -9,10 +9,10 @@ from typer import Argument, Option
 from svdcnn.base import options, windows
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import refuse_overwriting, require_writable, write_atomically
+from svdcnn.base.outputs import BENCH_RESULT
 from svdcnn.base.terminal import note, progress_bar
 from svdcnn.corpus import Corpus, read_labels
-from svdcnn.report.page import require_page_libraries
+from svdcnn.report.page import check_report, write_report
 from svdcnn.report.table import print_table
 
 
@@ -75,18 +75,8 @@ def bench(
     if data:
         reading, _ = shared_reading(models or ())
         corpus = Corpus(data, text=text, label=label, encoding=encoding, **asdict(reading))
-    forms = {
-        ".html": lambda result: views.html_page(result, earlier),
-        ".md": lambda result: views.markdown(result, earlier),
-        ".json": dump_result,
-    }
-    for path in report or ():  # checked first, so that a wrong path does not cost a whole run
-        if path.suffix.lower() not in forms:
-            raise SvdcnnError(f"--report {path} must end in {', '.join(forms)}")
-        refuse_overwriting(path, [*(models or ()), data, labels])
-        require_writable(path)
-        if path.suffix.lower() == ".html":
-            require_page_libraries()
+    for path in report or ():
+        check_report(path, [*(models or ()), data, labels], BENCH_RESULT)
     if saved:
         result = load_result(saved[0])
     else:
@@ -109,7 +99,7 @@ def bench(
         for table in views.tables(result, earlier):
             print_table(table)
     for path in report or ():
-        write_atomically(path, forms[path.suffix.lower()](result).encode(errors="backslashreplace"))
+        write_report(path, views.report(result, earlier), asdict(result), BENCH_RESULT)
     failures = [each.removeprefix("failed: ") for each in result.notes if each.startswith("failed: ")]
     for model in result.models:
         name = model.source or model.name

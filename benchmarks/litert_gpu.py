@@ -15,11 +15,11 @@ import numpy as np
 from svdcnn.base.errors import SvdcnnError, about, first_line
 from svdcnn.benchmarks.contenders import Contender, Predict, Subject, require_same_logits
 from svdcnn.benchmarks.result import GPU, SOFTWARE_GPU
+from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.runtime.classifier import Classifier, read_model
 from svdcnn.runtime.encoder import Floats, Ids
 from svdcnn.runtime.engines import Session, format_of
 from svdcnn.runtime.manifest import read_manifest
-from svdcnn.runtime.samples import made_up_texts
 
 _ADAPTER = re.compile(r"Selected adapter: (.*), arch=.*backend=(.*), adapterType=(.*)")
 _SPLIT = re.compile(r"(\d+|No) operations will run on the GPU, and (?:the remaining|all) (\d+)")

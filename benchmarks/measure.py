@@ -12,7 +12,7 @@ from svdcnn.benchmarks.layer_times import layer_times
 from svdcnn.benchmarks.result import GPU, Case, LayerTime, LengthTiming, Model, Timing
 from svdcnn.benchmarks.timing import Job, interleave
 from svdcnn.benchmarks.workload import Workload
-from svdcnn.runtime.samples import made_up_texts
+from svdcnn.evaluation.samples import made_up_texts
 
 _RUNS_BY_LENGTH = 15
 

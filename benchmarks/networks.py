@@ -12,6 +12,7 @@ from svdcnn.base.sizes import storage_mb
 from svdcnn.benchmarks.contenders import Contender, Predict, Subject, file_contender
 from svdcnn.benchmarks.pytorch import Cuda, gpu_contenders, predictor
 from svdcnn.benchmarks.result import Case, Model
+from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.export.formats import FORMATS
 from svdcnn.export.lower import lower
 from svdcnn.export.pipeline import FEWEST_TO_CALIBRATE, convert
@@ -19,7 +20,6 @@ from svdcnn.export.to_core import require_runnable
 from svdcnn.models import Checkpoint, Config, build
 from svdcnn.models.network import Network, count_parameters
 from svdcnn.runtime.engines import choose_engine
-from svdcnn.runtime.samples import made_up_texts
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from svdcnn.benchmarks.contenders import Subject
 from svdcnn.corpus import Row
-from svdcnn.runtime.samples import made_up_texts
-from svdcnn.runtime.scoring import GroundTruth
+from svdcnn.evaluation.samples import made_up_texts
+from svdcnn.evaluation.scoring import GroundTruth
 
 MAX_ROWS = 10_000
 

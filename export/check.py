@@ -8,13 +8,13 @@ import numpy as np
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.terminal import Progress, tracked
 from svdcnn.corpus import Corpus, Row
+from svdcnn.evaluation.samples import made_up_texts, sample_rows
+from svdcnn.evaluation.scoring import GroundTruth
 from svdcnn.export.pipeline import Converted
 from svdcnn.models.config import Config
 from svdcnn.models.network import Network
 from svdcnn.models.predict import full_length_logits
 from svdcnn.runtime.encoder import Floats
-from svdcnn.runtime.samples import made_up_texts, sample_rows
-from svdcnn.runtime.scoring import GroundTruth
 from svdcnn.runtime.task import Task
 
 COUNT = 512  # for each purpose

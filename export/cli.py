@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from svdcnn.base import options
 from svdcnn.base.command import run
-from svdcnn.base.files import refuse_overwriting
+from svdcnn.base.outputs import refuse_inputs
 from svdcnn.base.terminal import note, print_json, progress_bar
 from svdcnn.corpus import Corpus, read_labels
 from svdcnn.export.formats import FORMATS
@@ -55,7 +55,7 @@ def export(
     """Export a checkpoint with its labels and tokenizer, and check it against PyTorch."""
     names = read_labels(labels) if labels else None
     if output:
-        refuse_overwriting(output, [labels])
+        refuse_inputs(output, [labels])
     from svdcnn.export.exporter import export_model
     from svdcnn.models import Checkpoint
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import refuse_overwriting, require_writable
+from svdcnn.base.outputs import FolderKind, check_folder, check_output, stamped, write_folder, write_output
 from svdcnn.base.sizes import storage_mb
 from svdcnn.base.terminal import Progress, no_progress
 from svdcnn.corpus.reader import Data, as_corpus
 from svdcnn.export.check import Check, check, choose_texts
-from svdcnn.export.formats import FORMATS, choose_target, put_in_place
+from svdcnn.export.formats import FORMATS, choose_target
 from svdcnn.export.pipeline import convert
 from svdcnn.export.placement import Placement, placement_of
 from svdcnn.models.checkpoint import Source, as_checkpoint, path_of
@@ -66,9 +66,11 @@ def export_model(
         check_threshold(threshold)
         loaded = replace(loaded, threshold=float(threshold), thresholds=())
     corpus = None if data is None else as_corpus(data, **loaded.reading)
-    refuse_overwriting(path, [source, corpus.path if corpus else None])
-    target = FORMATS[format]
-    require_writable(path, folder=bool(target.folder_with))
+    target, inputs = FORMATS[format], [source, corpus.path if corpus else None]
+    if isinstance(target.kind, FolderKind):
+        check_folder(path, target.kind, inputs)
+    else:
+        check_output(path, target.kind, inputs)
 
     # One thread, since the order of a sum, and so the file's bytes, can depend on their number.
     with torch_threads(1):
@@ -76,13 +78,18 @@ def export_model(
         done = convert(loaded, format, int8=int8, texts=texts.calibration, window=window, progress=progress)
         checked = check(loaded.model, done, texts, progress)
     _require_agreement(checked, min_agreement, done.scheme, path, target.core)
-    put_in_place(done.files, path, target)
-
-    manifest, notes = done.manifest, [*texts.notes, *done.notes]
+    manifest, notes, files = done.manifest, [*texts.notes, *done.notes], stamped(done.files)
+    if not isinstance(target.kind, FolderKind):
+        write_output(path, target.kind, files[""])
+    elif kept := write_folder(path, target.kind, files):
+        notes.append(
+            f"kept your own {', '.join(kept)} in {path}: "
+            "to get svdcnn's version of a file, move yours aside and export again"
+        )
     cut = sum(len(text) > manifest.max_chars for text in texts.check)
     if manifest.length == window and cut and not checked.made_up:
         notes.append(f"this window cuts {cut / checked.texts:.0%} of the texts, for PyTorch too in the check")
-    size = sum(map(len, done.files.values()))
+    size = sum(map(len, files.values()))
     return Export(
         path,
         format,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
 from svdcnn.base.errors import SvdcnnError, os_errors
-from svdcnn.base.files import staged, write_atomically
+from svdcnn.base.outputs import CORE_MODEL, ONNX, TFLITE, FileKind, FolderKind
 
 if TYPE_CHECKING:
     from svdcnn.export.graph import Graph
@@ -29,7 +29,7 @@ class Writer(Protocol):
 @dataclass(frozen=True)
 class Format:
     module: str  # the writer, under svdcnn.export
-    folder_with: str = ""  # for a format that is a folder, the file that it is known by
+    kind: FileKind | FolderKind
     int8: bool = True
     # Whether the engine gains from the tails in windows.py. In ONNX Runtime they break up the blocked layout.
     tails: bool = False
@@ -41,14 +41,20 @@ class Format:
         return cast(Writer, importlib.import_module(f"svdcnn.export.{self.module}"))
 
 
+_SAVED_MODEL = FolderKind("assets.extra/svdcnn.json", model=("*",))
+_C = FolderKind(
+    "svdcnn.h", model=("model.svdcnn", "model_data.c"), engine=("*.[ch]",), examples=("example.c",)
+)
+_WEB = FolderKind("svdcnn.wasm", model=("model.svdcnn", "svdcnn.wasm"), engine=("svdcnn.js",))
+
 # The first is the default.
 FORMATS = {
-    "tflite": Format("to_tflite", tails=True),
-    "onnx": Format("to_onnx", paired=True),
-    "saved-model": Format("to_saved_model", folder_with="saved_model.pb", int8=False),
-    "c": Format("to_c", folder_with="svdcnn.h", core=True),
-    "web": Format("to_web", folder_with="svdcnn.wasm", core=True),
-    "svdcnn": Format("to_core", core=True),
+    "tflite": Format("to_tflite", TFLITE, tails=True),
+    "onnx": Format("to_onnx", ONNX, paired=True),
+    "saved-model": Format("to_saved_model", _SAVED_MODEL, int8=False),
+    "c": Format("to_c", _C, core=True),
+    "web": Format("to_web", _WEB, core=True),
+    "svdcnn": Format("to_core", CORE_MODEL, core=True),
 }
 
 
@@ -56,15 +62,6 @@ def write_files(files: Files, output: Path) -> None:
     for name, content in files.items():
         (output / name).parent.mkdir(parents=True, exist_ok=True)
         (output / name).write_bytes(content)
-
-
-def put_in_place(files: Files, output: Path, format: Format) -> None:
-    if format.core and output.is_dir():  # people build there, and add files of their own
-        for name, content in files.items():
-            write_atomically(output / name, content)
-        return
-    with staged(output, folder=bool(format.folder_with)) as scratch:
-        write_files(files, scratch)
 
 
 def choose_target(stem: str, format: str | None, output: str | os.PathLike[str] | None) -> tuple[str, Path]:
@@ -76,11 +73,7 @@ def choose_target(stem: str, format: str | None, output: str | os.PathLike[str] 
         raise SvdcnnError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}")
     if implied in FORMATS and implied != format:
         raise SvdcnnError(f"{path} is named as a .{implied} file, but --format is {format}")
-    known_by = FORMATS[format].folder_with
+    if isinstance(FORMATS[format].kind, FolderKind):
+        return format, path if output else Path(f"{stem}-{format}")
     with os_errors("write", path):
-        if not known_by:
-            return format, path / f"{stem}.{format}" if path.is_dir() else path
-        path = path if output else Path(f"{stem}-{format}")
-        if path.is_dir() and any(path.iterdir()) and not (path / known_by).is_file():
-            raise SvdcnnError(f"cannot write {path}: it holds other files, which the export would replace")
-    return format, path
+        return format, path / f"{stem}.{format}" if path.is_dir() else path

@@ -7,6 +7,7 @@ import torch
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.terminal import Progress, no_progress, tracked
+from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.export import to_core, windows
 from svdcnn.export.calibrate import Ranges, measure_ranges, stored_ranges
 from svdcnn.export.channels import drop_idle_channels, equalize, equalize_table, merge_shortcuts
@@ -22,7 +23,6 @@ from svdcnn.runtime.classifier import Classifier
 from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.engines import input_for
 from svdcnn.runtime.manifest import Manifest
-from svdcnn.runtime.samples import made_up_texts
 
 FEWEST_TO_CALIBRATE = 32
 FEWEST_TO_DROP = 256

@@ -10,11 +10,11 @@ from typer import Argument, Option
 from svdcnn.base import options
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import refuse_overwriting
+from svdcnn.base.outputs import refuse_inputs
 from svdcnn.base.sizes import parse_size
 from svdcnn.base.terminal import note, progress_bar
 from svdcnn.corpus import Corpus, read_labels
-from svdcnn.report.page import check_page, present
+from svdcnn.report.page import check_report, present, write_report
 
 Output = Annotated[
     Path | None, Option("--output", "-o", metavar="CHECKPOINT", help="For the shrunk network.")
@@ -24,7 +24,6 @@ Steps = Annotated[int | None, Option(metavar="N", help="Batches to recover on.")
 Method = Annotated[
     str | None, Option(metavar="NAME", help="ranked, or even for the same share of each layer.")
 ]
-Page = Annotated[Path | None, Option(metavar="FILE.html", help="Draw the heat maps.")]
 
 
 def layers(
@@ -35,7 +34,7 @@ def layers(
     rows: Annotated[
         int | None, Option(metavar="N", help="To rank on. [default: 1,000, or fewer for a large network]")
     ] = None,
-    report: Page = None,
+    report: options.Report = None,
     shrink_to: Annotated[
         str | None, Option(metavar="SIZE", help="Also shrink it, as `svdcnn shrink` does.")
     ] = None,
@@ -63,8 +62,8 @@ def layers(
     limit = None if shrink_to is None else parse_size(shrink_to)
     names = read_labels(labels) if labels else None
     if output:
-        refuse_overwriting(output, [labels])
-    check_page(report, [checkpoint, data, test, labels, output])
+        refuse_inputs(output, [labels])
+    check_report(report, [checkpoint, data, test, labels, output])
     from svdcnn.layers import views
     from svdcnn.layers.shrinker import METHODS, Shrinking, shrink_model
     from svdcnn.layers.survey import Survey, survey_model
@@ -95,7 +94,9 @@ def layers(
             for message in done.notes:
                 note(message)
     heading = f"Wrote {output}" if output else str(checkpoint)
-    present(views.report(done), heading=heading, json=asdict(done) if as_json else None, page=report)
+    present(views.report(done), heading=heading, json=asdict(done) if as_json else None)
+    if report:
+        write_report(report, views.report(done), asdict(done))
     return 0
 
 
@@ -110,7 +111,7 @@ def shrink(
     minutes: Minutes = None,
     steps: Steps = None,
     method: Method = None,
-    report: Page = None,
+    report: options.Report = None,
     test: options.TestFile = None,
     seed: Annotated[int, Option(metavar="N")] = 0,
     labels: options.LabelsFile = None,

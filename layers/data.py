@@ -7,8 +7,8 @@ import numpy as np
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import Corpus, Row
+from svdcnn.evaluation.scoring import GroundTruth
 from svdcnn.models import Checkpoint, Config
-from svdcnn.runtime.scoring import GroundTruth
 from svdcnn.runtime.task import NO_CLASS
 from svdcnn.training.dataset import Dataset, Examples, read_dataset
 from svdcnn.training.splits import Splitter, fingerprints, learnt_by, overlap

@@ -13,7 +13,8 @@ import safetensors.torch
 from torch import Tensor
 
 from svdcnn.base.errors import SvdcnnError, about
-from svdcnn.base.files import check_file, write_atomically
+from svdcnn.base.files import check_file
+from svdcnn.base.outputs import CHECKPOINT, FileKind, write_output
 from svdcnn.models.config import Config, config_from, stored_config
 from svdcnn.models.network import Network
 from svdcnn.models.snapshot import MAX_BYTES, load_snapshot
@@ -68,7 +69,7 @@ class Checkpoint:
         optional = "thresholds", "text_columns", "label_column"
         header |= {name: value for name in optional if (value := getattr(self, name))}
         # One key, because safetensors writes several in no fixed order.
-        write_groups(Path(path), groups, {"svdcnn": json.dumps(header)})
+        write_groups(Path(path), CHECKPOINT, groups, {"svdcnn": json.dumps(header)})
 
     @classmethod
     def load(
@@ -128,14 +129,16 @@ def _named(config: Config, labels: Sequence[str] | None) -> Config:
     return replace(config, labels=tuple(labels))
 
 
-def write_groups(path: Path, groups: Mapping[str, Mapping[str, Tensor]], metadata: dict[str, str]) -> None:
+def write_groups(
+    path: Path, kind: FileKind, groups: Mapping[str, Mapping[str, Tensor]], metadata: dict[str, str]
+) -> None:
     """As one safetensors file, in which each tensor is named `group/name`."""
     tensors = {
         f"{group}/{name}": tensor.detach().cpu().contiguous().clone()
         for group, members in groups.items()
         for name, tensor in members.items()
     }
-    write_atomically(path, safetensors.torch.save(tensors, metadata))
+    write_output(path, kind, safetensors.torch.save(tensors, metadata))
 
 
 def read_groups(path: Path) -> tuple[dict[str, dict[str, Tensor]], dict[str, str]]:

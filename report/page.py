@@ -1,13 +1,22 @@
 """A report, on a terminal, in Markdown, and as one HTML file that needs no script and no network."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from json import dumps
 from pathlib import Path
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import refuse_overwriting, require_writable, write_atomically
+from svdcnn.base.outputs import (
+    HTML_REPORT,
+    JSON_REPORT,
+    MARKDOWN_REPORT,
+    FileKind,
+    Inputs,
+    check_output,
+    refuse_inputs,
+    write_output,
+)
 from svdcnn.base.terminal import print_json, printable
 from svdcnn.report import charts
 from svdcnn.report.table import Table, markdown_table, print_facts, print_table
@@ -35,7 +44,10 @@ class Report:
         return [each for each in self.sections if isinstance(each, Table) and each.rows]
 
     def markdown(self) -> str:
-        return "\n".join([f"# {self.title}\n", *map(markdown_table, self.tables)])
+        # The comment is how a later run knows that it may replace the file.
+        return "\n".join(
+            [f"# {printable(self.title)}\n<!-- svdcnn report -->\n", *map(markdown_table, self.tables)]
+        )
 
     def html(self) -> str:
         import jinja2
@@ -51,26 +63,41 @@ class Report:
         return pages.get_template("page.html").render(report=self, sections=sections, charts=charts)
 
 
-def check_page(path: Path | None, inputs: Iterable[str | os.PathLike[str] | None]) -> None:
-    """Call it before long work, so that a page that cannot be written does not cost a whole run."""
-    if path:
-        refuse_overwriting(path, inputs)
-        require_writable(path)
-        require_page_libraries()
-
-
-def require_page_libraries() -> None:
-    if not (find_spec("matplotlib") and find_spec("jinja2")):
+def check_report(path: Path | None, inputs: Inputs, json_kind: FileKind = JSON_REPORT) -> None:
+    """Refuse a `--report` that cannot be written. Call it before long work."""
+    if not path:
+        return
+    refuse_inputs(path, inputs)
+    kind = _kind_of(path, json_kind)
+    check_output(path, kind)
+    if kind == HTML_REPORT and not (find_spec("matplotlib") and find_spec("jinja2")):
         raise SvdcnnError("an HTML report needs two more libraries: pip install matplotlib jinja2")
 
 
-def present(report: Report, *, heading: str = "", json: object = None, page: Path | None = None) -> None:
-    """How a command ends: it prints `json`, or else the tables, and then writes the page."""
+def write_report(
+    path: Path, report: Report, result: Mapping[str, object], json_kind: FileKind = JSON_REPORT
+) -> None:
+    """Write the report as HTML or Markdown, or the command's `result` as JSON, as the name's ending says."""
+    kind = _kind_of(path, json_kind)
+    if kind == json_kind:
+        text = dumps({"format": "svdcnn-report", **result}, indent=2, default=str, allow_nan=False) + "\n"
+    else:
+        text = report.html() if kind == HTML_REPORT else report.markdown()
+    write_output(path, kind, text.encode(errors="backslashreplace"))
+
+
+def _kind_of(path: Path, json_kind: FileKind) -> FileKind:
+    for kind in (HTML_REPORT, MARKDOWN_REPORT, json_kind):
+        if path.suffix.lower() in kind.suffixes:
+            return kind
+    raise SvdcnnError(f"--report {path} must end in .html, .md, .json")
+
+
+def present(report: Report, *, heading: str = "", json: object = None) -> None:
+    """Print `json`, or else the report's facts and tables."""
     if json is None:
         print_facts(heading, report.facts)
         for table in report.tables:
             print_table(table)
     else:
         print_json(json)
-    if page:
-        write_atomically(page, report.html().encode())

@@ -14,6 +14,7 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.terminal import note, progress_bar
 from svdcnn.benchmarks.timing import Job, interleave
 from svdcnn.corpus import Corpus
+from svdcnn.evaluation.samples import sample_rows
 from svdcnn.export.check import choose_texts
 from svdcnn.export.graph import Conv, Graph
 from svdcnn.export.lower import lower
@@ -23,7 +24,6 @@ from svdcnn.models import Checkpoint
 from svdcnn.report.table import Table, print_table
 from svdcnn.runtime import Classifier
 from svdcnn.runtime.native import Core
-from svdcnn.runtime.samples import sample_rows
 
 _PEER = "LiteRT int8, Classifier.predict"
 

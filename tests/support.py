@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 
+from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.export.pipeline import convert
 from svdcnn.models import Checkpoint, Config, Ngrams, build
 from svdcnn.models.config import PAPER_ALPHABET, GateShape
@@ -17,7 +18,6 @@ from svdcnn.models.ngram import bag_of
 from svdcnn.models.predict import encoder_for
 from svdcnn.runtime.encoder import pad
 from svdcnn.runtime.folding import folding_for
-from svdcnn.runtime.samples import made_up_texts
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"

@@ -11,11 +11,12 @@ LEVELS = {
     "corpus": 1,
     "report": 1,
     "runtime": 2,
-    "models": 3,
-    "export": 4,
-    "benchmarks": 5,
-    "training": 5,
-    "layers": 6,
+    "evaluation": 3,
+    "models": 4,
+    "export": 5,
+    "benchmarks": 6,
+    "training": 6,
+    "layers": 7,
 }
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 
@@ -29,6 +30,14 @@ def test_dependencies_run_one_way(folder):
                 assert used == folder or LEVELS.get(used, 99) < LEVELS[folder], (
                     f"{path} imports {node.module}"
                 )
+
+
+def test_every_write_goes_through_the_one_rule():
+    for folder in ("api", *LEVELS.keys() - {"base"}):
+        for path in (ROOT / folder).rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.ImportFrom) and node.module == "svdcnn.base.files":
+                    assert {each.name for each in node.names} <= {"check_file", "read_bytes"}, path
 
 
 def test_every_package_goes_in_the_wheel():

@@ -12,12 +12,12 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit
 
 from svdcnn.corpus import Row
+from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.export import pipeline
 from svdcnn.export.check import COUNT, by_turns
 from svdcnn.models.checkpoint import Checkpoint, as_checkpoint
 from svdcnn.models.network import Network
 from svdcnn.runtime.encoder import Floats
-from svdcnn.runtime.samples import made_up_texts
 from svdcnn.runtime.task import Classes, Task, task_for
 from svdcnn.training.augment import mistyped
 from svdcnn.training.dataset import Dataset

@@ -10,11 +10,11 @@ from typer import Argument, Option
 
 from svdcnn.base import options
 from svdcnn.base.command import run
-from svdcnn.base.files import refuse_overwriting, write_atomically
+from svdcnn.base.outputs import refuse_inputs
 from svdcnn.base.terminal import no_progress, note, progress_bar
 from svdcnn.corpus import Corpus, read_labels
 from svdcnn.models.architectures import ARCHITECTURES
-from svdcnn.report.page import check_page, present
+from svdcnn.report.page import check_report, present, write_report
 
 
 def train(
@@ -63,9 +63,7 @@ def train(
     unlabelled: Annotated[Path | None, Option(metavar="FILE", help="Texts for the teacher to label.")] = None,
     recipe: Annotated[str, Option(metavar="NAME", help="default, paper or paper-fast.")] = "default",
     learning_rate: Annotated[float | None, Option(metavar="RATE", help="In place of the recipe's.")] = None,
-    report: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Every suspect row, the curves and the confusions.")
-    ] = None,
+    report: options.Report = None,
     labels: options.LabelsFile = None,
     text: options.TextColumn = None,
     label: options.LabelColumn = None,
@@ -87,8 +85,8 @@ def train(
     reading["label"] = None
     spare = Corpus(unlabelled, **reading) if unlabelled else None
     strangers = Corpus(off_topic, encoding=encoding, text_columns=corpus.text_columns) if off_topic else None
-    refuse_overwriting(output, [labels])
-    check_page(report, [data, test, unlabelled, off_topic, start_from, labels, output])
+    refuse_inputs(output, [labels])
+    check_report(report, [data, test, unlabelled, off_topic, start_from, labels, output])
     from svdcnn.training import views
     from svdcnn.training.distributed import is_first
     from svdcnn.training.run import minutes_left
@@ -127,7 +125,7 @@ def train(
         views.report(done, brief=True), heading=f"Wrote {done.path}", json=asdict(done) if as_json else None
     )
     if report:
-        write_atomically(report, views.report(done).html().encode())
+        write_report(report, views.report(done), asdict(done))
     return 0
 
 

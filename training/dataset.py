@@ -12,10 +12,10 @@ from scipy import sparse
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import Corpus
+from svdcnn.evaluation.samples import sample_rows
+from svdcnn.evaluation.scoring import GroundTruth
 from svdcnn.runtime.classifier import Classifier
 from svdcnn.runtime.manifest import MAX_LABELS, MAX_LENGTH
-from svdcnn.runtime.samples import sample_rows
-from svdcnn.runtime.scoring import GroundTruth
 from svdcnn.runtime.task import NO_CLASS, Classes, MultiLabel, SingleLabel, Task
 from svdcnn.training.augment import mistyped
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from svdcnn.evaluation.scoring import MacroF1, interval
 from svdcnn.export.pipeline import classifier_for
 from svdcnn.models import Checkpoint
 from svdcnn.runtime.encoder import Floats
-from svdcnn.runtime.scoring import MacroF1, interval
 from svdcnn.runtime.task import Task
 from svdcnn.training.calibration import halves_of
 from svdcnn.training.dataset import Scored

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from svdcnn.base.errors import SvdcnnError, os_errors
 from svdcnn.base.files import check_file
+from svdcnn.base.outputs import SAVED_RUN
 from svdcnn.models.checkpoint import read_groups, write_groups
 
 _MAX_BYTES = 8_000_000_000
@@ -42,7 +43,10 @@ class ResumeFile:
             return
         try:
             write_groups(
-                self.path, groups, {"key": self.key, "seconds": str(self.clock()), "state": json.dumps(state)}
+                self.path,
+                SAVED_RUN,
+                groups,
+                {"key": self.key, "seconds": str(self.clock()), "state": json.dumps(state)},
             )
             self.usable = True
         except SvdcnnError as error:

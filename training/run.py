@@ -15,7 +15,7 @@ from typing import Any, Self
 import torch
 
 from svdcnn.base.errors import SvdcnnError, os_errors, require_int
-from svdcnn.base.files import refuse_overwriting, require_writable
+from svdcnn.base.outputs import CHECKPOINT, check_output
 from svdcnn.base.terminal import Progress, no_progress
 from svdcnn.models import Checkpoint
 from svdcnn.training.distributed import Ranks
@@ -90,8 +90,7 @@ class TrainingRun:
 
     def check_output(self, inputs: Iterable[Path | None]) -> None:
         if self.output:
-            refuse_overwriting(self.output, inputs)
-            require_writable(self.output)
+            check_output(self.output, CHECKPOINT, inputs)
 
     def reserve_space(self, model: torch.nn.Module) -> None:
         """Holds the disk space for its checkpoint, so that a full disk is found now and not at the end."""

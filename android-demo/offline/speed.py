@@ -12,9 +12,9 @@ from typer import Option
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import Corpus
+from svdcnn.evaluation.samples import made_up_texts, sample_rows
 from svdcnn.report.table import Table, print_table
 from svdcnn.runtime import Classifier
-from svdcnn.runtime.samples import made_up_texts, sample_rows
 
 TEXTS, WARM_UP, ROUNDS = 1000, 3, 15
 

@@ -110,8 +110,8 @@ def _measure(path: Path, unit: Unit) -> tuple[float, int | None]:
 
 def _floor_checks(floor: Floor, root: Path) -> Iterator[FloorCheck]:
     # Here, so that a budget of sizes alone needs no engine.
+    from svdcnn.evaluation.evaluator import corpus_for, evaluate
     from svdcnn.runtime import Classifier
-    from svdcnn.runtime.evaluator import corpus_for, evaluate
 
     check = partial(FloorCheck, pattern=floor.pattern, data=floor.data, min_accuracy=floor.least)
     data = root / floor.data.replace("\\", "/")

@@ -125,7 +125,7 @@ def _file_limits(pattern: str, value: Any) -> Iterator[Limit | Floor]:
 
 
 def _floor(pattern: str, fields: dict[str, Any]) -> Floor:
-    from svdcnn.runtime.evaluation import parse_floor  # here, since its package imports NumPy
+    from svdcnn.evaluation.result import parse_floor  # here, since its package imports NumPy
 
     if unknown := fields.keys() - {"min_accuracy", *_READING}:
         raise SvdcnnError(f"{min(unknown)!r:.40} is not one of size, min_accuracy, {', '.join(_READING)}")

@@ -16,15 +16,15 @@ def tables(result: BenchResult, earlier: BenchResult | None = None) -> list[Tabl
 
 
 def markdown(result: BenchResult, earlier: BenchResult | None = None) -> str:
-    return _report(result, earlier).markdown()
+    return report(result, earlier).markdown()
 
 
 def html_page(result: BenchResult, earlier: BenchResult | None = None) -> str:
     """One file that needs no script and no network."""
-    return _report(result, earlier).html()
+    return report(result, earlier).html()
 
 
-def _report(result: BenchResult, earlier: BenchResult | None) -> Report:
+def report(result: BenchResult, earlier: BenchResult | None) -> Report:
     summary, *remarks = _outcome(result, earlier)
     sections: list[Table | Figures] = [
         summary,

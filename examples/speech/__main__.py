@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save
 from typer import Argument, Option
 
 from examples import findings
@@ -16,9 +16,9 @@ from examples.speech.federation import federated
 from examples.speech.recognition import fit, scorer
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
+from svdcnn.base.files import write_atomically
 from svdcnn.base.terminal import note
 from svdcnn.layers import Ranking, rank_layers
-from svdcnn.models.checkpoint import write_groups
 from svdcnn.report.table import print_table
 
 SIZES, NORMS = {"small": (48, 4), "large": (64, 8)}, ("batch", "group")  # a width, and blocks
@@ -53,8 +53,8 @@ def study(
         if not path.exists():
             note(f"training {path}")
             fit(model, train, steps, lambda done: 0.002 * min(0.01 + done / 0.1, 1 - done), seed)
-            write_groups(path, {"weights": model.state_dict()}, {})
-        model.load_state_dict({name.partition("/")[2]: each for name, each in load_file(path).items()})
+            write_atomically(path, save(model.state_dict()))
+        model.load_state_dict(load_file(path))
         return model, initial
 
     def ranked(size: str, norm: str, seed: int) -> Ranking:

@@ -14,13 +14,13 @@ from flwr.serverapp import Grid, ServerApp
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.terminal import note, progress_bar
 from svdcnn.corpus import Corpus
+from svdcnn.evaluation.samples import sample_rows
+from svdcnn.evaluation.scoring import GroundTruth
 from svdcnn.layers.data import held_out_first
 from svdcnn.layers.federated.client import client_app
 from svdcnn.layers.federated.federator import Settings, dataset_to_federate, serve
 from svdcnn.layers.federated.messages import deployed
 from svdcnn.models import Checkpoint, Config
-from svdcnn.runtime.samples import sample_rows
-from svdcnn.runtime.scoring import GroundTruth
 from svdcnn.training.dataset import Examples
 from svdcnn.training.run import TrainingRun
 

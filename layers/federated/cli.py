@@ -10,7 +10,7 @@ from typer import Argument, Option
 from svdcnn.base import options
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import refuse_overwriting
+from svdcnn.base.outputs import refuse_inputs
 from svdcnn.base.sizes import format_size
 from svdcnn.base.terminal import note, print_json, progress_bar
 from svdcnn.corpus import Corpus, read_labels
@@ -54,7 +54,7 @@ def federate(
     """Fine-tune by Federated Dropout, on simulated clients. If it is stopped, the same command resumes it."""
     if not find_spec("flwr"):
         raise SvdcnnError("this needs the federated extra: pip install 'svdcnn[federated]'")
-    refuse_overwriting(output, [labels])
+    refuse_inputs(output, [labels])
     from svdcnn.layers import federate_model
     from svdcnn.models import Checkpoint
 

@@ -19,6 +19,7 @@ from svdcnn.base.command import run
 from svdcnn.base.terminal import Progress, progress_bar
 from svdcnn.benchmarks.machine import this_machine
 from svdcnn.corpus import Corpus, read_labels
+from svdcnn.evaluation.samples import sample_rows
 from svdcnn.export.check import choose_texts
 from svdcnn.export.formats import write_files
 from svdcnn.export.pipeline import convert
@@ -26,7 +27,6 @@ from svdcnn.models.checkpoint import Checkpoint, as_checkpoint
 from svdcnn.models.predict import full_length_logits, torch_threads
 from svdcnn.report.table import Table, print_table
 from svdcnn.runtime.encoder import pad
-from svdcnn.runtime.samples import sample_rows
 
 # Ours comes first, and the peer that the ratios are against comes second.
 _ENTRANTS = (

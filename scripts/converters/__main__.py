@@ -19,12 +19,12 @@ from svdcnn.benchmarks.machine import this_machine
 from svdcnn.benchmarks.timing import Job, interleave
 from svdcnn.benchmarks.workload import MAX_ROWS
 from svdcnn.corpus import Corpus, read_labels
+from svdcnn.evaluation.samples import sample_rows
+from svdcnn.evaluation.scoring import GroundTruth
 from svdcnn.export.check import choose_texts
 from svdcnn.models.checkpoint import Checkpoint
 from svdcnn.models.predict import torch_threads
 from svdcnn.report.table import Table, print_table
-from svdcnn.runtime.samples import sample_rows
-from svdcnn.runtime.scoring import GroundTruth
 
 
 def converters(

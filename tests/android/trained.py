@@ -1,9 +1,9 @@
 """Exports of the trained checkpoints in ../shared, with real texts for them."""
 
 from svdcnn.corpus import Corpus
+from svdcnn.evaluation.samples import sample_rows
 from svdcnn.export.pipeline import convert
 from svdcnn.models import Checkpoint
-from svdcnn.runtime.samples import sample_rows
 
 from support import shared
 

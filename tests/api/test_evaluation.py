@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from svdcnn import Classifier, SvdcnnError, evaluate_model
-from svdcnn.evaluation import main
+from svdcnn.evaluate import main
 
 from support import FIXTURES, LABELS, NETWORKS, assert_one_line, exported, run, small_checkpoint
 

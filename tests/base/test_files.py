@@ -22,14 +22,6 @@ def test_a_write_keeps_the_link_and_the_mode(tmp_path):
     assert (tmp_path / "real").read_bytes() == b"new" and (tmp_path / "real").stat().st_mode & 0o777 == 0o600
 
 
-def test_a_folder_is_replaced_whole(tmp_path):
-    for name in ("first", "second"):
-        with staged(tmp_path / "out", folder=True) as scratch:
-            scratch.mkdir()
-            (scratch / name).touch()
-    assert [each.name for each in tmp_path.rglob("*")] == ["out", "second"]
-
-
 def test_a_file_past_the_limit_is_refused(tmp_path):
     (tmp_path / "big").write_bytes(bytes(11))
     with pytest.raises(SvdcnnError, match="the limit for a model is 10"):

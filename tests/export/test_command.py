@@ -104,7 +104,7 @@ def test_group_norm_stays_float_and_says_so(call):
 
 
 def test_below_the_floor_the_old_file_is_kept(call, tmp_path):
-    Path("old.tflite").write_text("old")
+    shutil.copy(FIXTURES / "model-v1.tflite", "old.tflite")
     before = sorted(tmp_path.iterdir())
     done = call(main, "--int8", "--min-agreement", 1, "-o", "old.tflite")
     assert_one_line(done, "below the floor of 100.0%", "old.tflite was not written")

@@ -5,6 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from svdcnn.base import SvdcnnError
+from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.export import windows
 from svdcnn.export.lower import lower
 from svdcnn.models import Block, Config, build
@@ -12,7 +13,6 @@ from svdcnn.models.predict import encoder_for, full_length_logits
 from svdcnn.runtime import Classifier
 from svdcnn.runtime.encoder import pad
 from svdcnn.runtime.engines import choose_engine
-from svdcnn.runtime.samples import made_up_texts
 
 from support import assert_exact, exported, small_checkpoint
 

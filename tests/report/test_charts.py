@@ -8,7 +8,7 @@ import pytest
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.terminal import printable
 from svdcnn.report.charts import Axis, Bars, HeatMap, Plot, Series, colour
-from svdcnn.report.page import Figures, Report, check_page
+from svdcnn.report.page import Figures, Report, check_report
 
 LINEAR, LOG = Axis("linear"), Axis("log", log=True)
 
@@ -86,4 +86,4 @@ def test_tables_import_neither_library():
 def test_a_missing_library_is_named_before_the_work(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(SvdcnnError, match="pip install matplotlib jinja2"):
-        check_page(tmp_path / "page.html", [])
+        check_report(tmp_path / "page.html", [])

@@ -9,9 +9,9 @@ import pytest
 from manifests import BAD_MANIFESTS, with_manifest
 
 from svdcnn.base import SvdcnnError
+from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.runtime import Classifier, Prediction, inspect_model
 from svdcnn.runtime.manifest import seal
-from svdcnn.runtime.samples import made_up_texts
 
 from support import FIXTURES, LABELS, small_checkpoint
 

@@ -15,12 +15,12 @@ from hypothesis import strategies as st
 from scripts.reliability import gibberish
 from svdcnn import Checkpoint, Classifier, evaluate_model, export_model, train_model
 from svdcnn.corpus import Corpus
+from svdcnn.evaluation.scoring import interval
 from svdcnn.export.pipeline import classifier_for
 from svdcnn.models import Config
 from svdcnn.models.predict import full_length_logits
 from svdcnn.models.weights import without_gate
 from svdcnn.runtime.folding import folding_for
-from svdcnn.runtime.scoring import interval
 from svdcnn.training.cli import main
 from svdcnn.training.dataset import read_dataset
 from svdcnn.training.review import review

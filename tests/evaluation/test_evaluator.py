@@ -8,10 +8,10 @@ from sklearn import metrics
 
 from svdcnn import SvdcnnError
 from svdcnn.corpus import Row
+from svdcnn.evaluation.evaluator import evaluate
+from svdcnn.evaluation.result import Confusion, Mistake, OffTopic, parse_floor
+from svdcnn.evaluation.scoring import GroundTruth
 from svdcnn.runtime import Classifier, evaluator
-from svdcnn.runtime.evaluation import Confusion, Mistake, OffTopic, parse_floor
-from svdcnn.runtime.evaluator import evaluate
-from svdcnn.runtime.scoring import GroundTruth
 
 from support import FIXTURES
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from svdcnn.evaluation.result import AtThreshold, Evaluation
+from svdcnn.evaluation.scoring import interval
 from svdcnn.report.charts import Axis, Plot, Series
 from svdcnn.report.confusions import confusion_matrix
 from svdcnn.report.page import Figures, Report
 from svdcnn.report.table import FAILED, MISSING, Table
-from svdcnn.runtime.evaluation import AtThreshold, Evaluation
-from svdcnn.runtime.scoring import interval
 
 _TABULATED = (*(step / 10 for step in range(10)), 0.95, 0.99)
 _FEW, _MORE = 5, 20  # rows of a ranked table, on a terminal and on the page

@@ -16,11 +16,11 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.terminal import Progress, no_progress
 from svdcnn.corpus import Corpus, Row
 from svdcnn.corpus.reader import Data, as_corpus
+from svdcnn.evaluation.result import AtThreshold, Confusion, Evaluation, LabelScores, Mistake, OffTopic
+from svdcnn.evaluation.scoring import LabelMatcher, MacroF1, interval
 from svdcnn.runtime.classifier import Classifier
 from svdcnn.runtime.encoder import Floats
-from svdcnn.runtime.evaluation import AtThreshold, Confusion, Evaluation, LabelScores, Mistake, OffTopic
 from svdcnn.runtime.manifest import Manifest
-from svdcnn.runtime.scoring import LabelMatcher, MacroF1, interval
 from svdcnn.runtime.task import MultiLabel, Task
 
 Marks = NDArray[np.bool_]  # [rows, classes]

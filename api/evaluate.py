@@ -8,20 +8,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from svdcnn import scorecard
 from svdcnn.base import options
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError, about
-from svdcnn.base.files import write_atomically
 from svdcnn.base.terminal import Progress, no_progress, note, progress_bar
 from svdcnn.corpus import read_labels
 from svdcnn.corpus.reader import Data
+from svdcnn.evaluation import report as scorecard
+from svdcnn.evaluation.evaluator import corpus_for, evaluate
+from svdcnn.evaluation.result import Evaluation as Evaluation
+from svdcnn.evaluation.result import parse_floor
 from svdcnn.loading import is_exported, load_classifier
-from svdcnn.report.page import check_page, present
+from svdcnn.report.page import check_report, present, write_report
 from svdcnn.runtime.classifier import Classifier
-from svdcnn.runtime.evaluation import Evaluation as Evaluation
-from svdcnn.runtime.evaluation import parse_floor
-from svdcnn.runtime.evaluator import corpus_for, evaluate
 
 BELOW_FLOOR, BAD_INPUT = 1, 2
 
@@ -56,7 +55,7 @@ def command(
     min_accuracy: Annotated[
         str | None, Option(metavar="FRACTION", help="Exit 1 if the accuracy is below this, such as 0.9.")
     ] = None,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write an offline page.")] = None,
+    report: options.Report = None,
     threshold: Annotated[
         float | None, Option(metavar="P", help="Be unsure below this score. [default: the model's]")
     ] = None,
@@ -77,7 +76,7 @@ def command(
     """
     with about("--min-accuracy"):
         floor = None if min_accuracy is None else parse_floor(min_accuracy)
-    check_page(report, [model, data, labels])
+    check_report(report, [model, data, labels])
     names = read_labels(labels) if labels else None
     classifier = load_classifier(model, engine=engine, threshold=threshold, labels=names)
     corpus = corpus_for(classifier, data, text, label, encoding)
@@ -88,7 +87,7 @@ def command(
     verdict = {"min_accuracy": floor, "passed": None if floor is None else not shortfall}
     present(scorecard.summary(found, floor), json=asdict(found) | verdict if as_json else None)
     if report:
-        write_atomically(report, scorecard.page(found, floor).html().encode())
+        write_report(report, scorecard.page(found, floor), asdict(found) | verdict)
     if not (model and is_exported(model)):
         note("this is a checkpoint, scored in float32: its int8 export may score a little differently")
     for kind, messages in (("note", found.notes), ("warning", found.warnings)):

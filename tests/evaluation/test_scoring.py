@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import f1_score
 
 from svdcnn.corpus import Row
-from svdcnn.runtime.samples import sample_rows
-from svdcnn.runtime.scoring import GroundTruth, MacroF1
+from svdcnn.evaluation.samples import sample_rows
+from svdcnn.evaluation.scoring import GroundTruth, MacroF1
 
 
 def answers(found, labels, data=Path("nowhere/data.csv")):

@@ -1,1 +1,0 @@
-../../api/prediction.py
