@@ -108,7 +108,8 @@ def test_below_the_floor_the_old_file_is_kept(call, tmp_path):
     before = sorted(tmp_path.iterdir())
     done = call(main, "--int8", "--min-agreement", 1, "-o", "old.tflite")
     assert_one_line(done, "below the floor of 100.0%", "old.tflite was not written")
-    assert (Path("old.tflite").read_text(), sorted(tmp_path.iterdir())) == ("old", before)
+    assert Path("old.tflite").read_bytes() == (FIXTURES / "model-v1.tflite").read_bytes()
+    assert sorted(tmp_path.iterdir()) == before
 
 
 def test_weights_that_overflow_are_refused(call, checkpoint):
