@@ -19,7 +19,7 @@ from svdcnn.base.outputs import (
 )
 from svdcnn.base.terminal import print_json, printable
 from svdcnn.report import charts
-from svdcnn.report.table import Table, markdown_table, print_facts, print_table
+from svdcnn.report.table import Failure, Table, markdown_table, print_facts, print_table
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ class Report:
             trim_blocks=True,
             lstrip_blocks=True,
         )
+        pages.tests["failure"] = lambda cell: isinstance(cell, Failure)
         sections = [*self.sections, Table.listing("Notes", self.notes)]
         return pages.get_template("page.html").render(report=self, sections=sections, charts=charts)
 

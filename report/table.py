@@ -9,10 +9,15 @@ from typing import Literal
 
 from svdcnn.base.terminal import printable
 
-# What a column of figures holds where there is no figure.
-MISSING, FAILED, UNTRAINED = "–", "failed", "untrained"
 
-_FIGURE = re.compile(rf"[-+−]?\d|(-|{MISSING}|{FAILED}|{UNTRAINED})?$")
+class Failure(str):
+    """A cell that reports a failure. A user's label with the same letters is a plain string."""
+
+
+# What a column of figures holds where there is no figure.
+MISSING, FAILED, UNTRAINED = "–", Failure("failed"), "untrained"
+
+_FIGURE = re.compile(rf"[-+−]?\d|(-|{MISSING}|{UNTRAINED})?$")
 _PROSE_WIDTH, _UNLIMITED = 110, 10_000
 # Inline markup, and what GitHub makes into mathematics, emoji and links. Other marks stay, to read well raw.
 _INLINE = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
@@ -40,7 +45,7 @@ class Table:
     def alignments(self) -> list[Literal["left", "right"]]:
         """Columns of figures go to the right."""
         return [
-            "right" if index > 0 and all(_FIGURE.match(row[index]) for row in self.rows) else "left"
+            "right" if index > 0 and all(_is_figure(row[index]) for row in self.rows) else "left"
             for index in range(len(self.columns))
         ]
 
@@ -61,6 +66,10 @@ class Table:
         ]
         rows = [[row[index] for index in kept] for row in self.rows]
         return replace(self, columns=[self.columns[index] for index in kept], rows=rows)
+
+
+def _is_figure(cell: str) -> bool:
+    return isinstance(cell, Failure) or bool(_FIGURE.match(cell))
 
 
 def print_table(table: Table) -> None:
