@@ -1,4 +1,4 @@
-"""The one exception type."""
+"""The exceptions that a user can put right."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,10 @@ from pathlib import Path
 
 class SvdcnnError(Exception):
     """Something the user can put right. The message is one line that names the cause and the remedy."""
+
+
+class SvdcnnTypeError(SvdcnnError, TypeError):
+    """An argument of the wrong type, such as None in place of a text."""
 
 
 def first_line(error: BaseException) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svdcnn.base.errors import SvdcnnError, about, require_int
+from svdcnn.base.errors import SvdcnnError, SvdcnnTypeError, about, require_int
 from svdcnn.base.files import read_bytes
 from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.engines import choose_engine, format_of, input_for
@@ -39,6 +39,10 @@ class Classifier:
     def __init__(
         self, content: bytes, *, engine: str | None = None, threads: int = 1, threshold: float | None = None
     ) -> None:
+        if not isinstance(content, bytes | bytearray):
+            raise SvdcnnTypeError(
+                f"expected a model's bytes, not {type(content).__name__}; Classifier.load takes a path"
+            )
         require_int("threads", threads, 1, 256)
         self.manifest = manifest = read_manifest(content)
         self.labels = manifest.labels
@@ -46,6 +50,7 @@ class Classifier:
         self._content, self._threads, self._threshold = content, threads, threshold
         chosen = choose_engine(format_of(content), engine)
         self._input = input_for(manifest, core=chosen.format == "svdcnn")
+        self._encoder = manifest.encoder()
         self.engine = chosen.name
         # Each window's interpreter has its own threads, and its own copy of the weights outside the table.
         small = threads == 1 and manifest.parameters - manifest.table <= _SMALL_MODEL
@@ -71,15 +76,15 @@ class Classifier:
 
         `threshold` replaces the file's.
         """
+        if not isinstance(path, str | os.PathLike):
+            raise SvdcnnTypeError(f"expected the path of a model, not {type(path).__name__}")
         content = read_model(Path(path))
         with about(Path(path)):
             return cls(content, engine=engine, threads=threads, threshold=threshold)
 
     def logits(self, text: str) -> Floats:
-        """In the order of `labels`."""
-        if not isinstance(text, str):
-            raise TypeError(f"expected one string, not {type(text).__name__}; predict_many takes several")
-        given = self._input(text)
+        """Return the text's logits, in the order of `labels`."""
+        given = self._input(_string(text))
         try:
             session = self._idle.pop()  # atomic, as is append
         except IndexError:
@@ -89,14 +94,20 @@ class Classifier:
         return logits
 
     def predict(self, text: str) -> Prediction:
-        return self.task.predict(self.logits(text))
+        return self.task.predict(self.logits(text), self._encoder.is_truncated(text))
+
+    def is_truncated(self, text: str) -> bool:
+        """Return `predict(text).truncated`, without running the model."""
+        return self._encoder.is_truncated(_string(text))
 
     def predict_many(self, texts: Iterable[str]) -> list[Prediction]:
-        """Each result is the one that `predict` gives."""
-        return [self.task.predict(logits) for logits in self.logits_many(texts)]
+        """Return what `predict` gives for each text."""
+        listed = strings(texts)
+        truncated = map(self._encoder.is_truncated, listed)
+        return list(map(self.task.predict, self.logits_many(listed), truncated))
 
     def logits_many(self, texts: Iterable[str]) -> Floats:
-        """[texts, classes]"""
+        """Return the logits, as [texts, classes]."""
         listed = strings(texts)
         logits = np.empty((len(listed), len(self.labels)), np.float32)
         # Shortest first, so that neighbours share a window and the engine seldom has to resize.
@@ -105,13 +116,28 @@ class Classifier:
         return logits
 
 
+def _string(text: str) -> str:
+    if not isinstance(text, str):
+        raise SvdcnnTypeError(f"expected one string, not {type(text).__name__}; predict_many takes several")
+    return text
+
+
 def strings(texts: Iterable[str]) -> list[str]:
+    """Return the texts as a list, or raise an error that says what else they are."""
     if isinstance(texts, str):
-        raise TypeError("expected several strings; predict takes one")
+        raise SvdcnnTypeError("expected several strings; predict takes one")
     if hasattr(texts, "columns"):
-        raise TypeError("expected several strings, not a table: give its text column, such as frame['text']")
-    listed = list(texts)
+        raise SvdcnnTypeError(
+            "expected several strings, not a table: give its text column, such as frame['text']"
+        )
+    try:
+        iterator = iter(texts)
+    except TypeError as error:
+        raise SvdcnnTypeError(f"expected several strings, not {type(texts).__name__}") from error
+    listed = list(iterator)
     for index, text in enumerate(listed):
         if not isinstance(text, str):
-            raise TypeError(f"text {index} is {text!r:.40}, not a string: drop or fill the missing ones")
+            raise SvdcnnTypeError(
+                f"text {index} is {text!r:.40}, not a string: drop or fill the missing ones"
+            )
     return listed

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from svdcnn.runtime.folding import DOT_ABOVE, STRANGER, SYLLABLES, jamo_of, read_folding
+from svdcnn.runtime.folding import DOT_ABOVE, MAX_REPLACEMENT, STRANGER, SYLLABLES, jamo_of, read_folding
 
 PADDING, UNKNOWN, FIRST_CHARACTER = 0, 1, 2
 
@@ -30,6 +30,10 @@ class Encoder:
     def __call__(self, text: str) -> Ids:
         """The text's ids, cut to length and not padded."""
         return np.frombuffer(bytearray(self._rule.encode(text)), _INT32)
+
+    def is_truncated(self, text: str) -> bool:
+        """Return whether the ids leave out part of the text. The closing space is no part of the text."""
+        return self._rule.is_truncated(text)
 
     def padded(self, text: str, window: Callable[[int], int]) -> Ids:
         """As `pad(ids, window(len(ids)))`, but quicker, and read-only."""
@@ -61,6 +65,10 @@ class _AsTyped:
         points = np.frombuffer(kept.encode("utf-32-le", "surrogatepass"), _INT32)
         return self._table.take(points, mode="clip").tobytes()
 
+    def is_truncated(self, text: str) -> bool:
+        start = text[: self._max_chars + 1]  # lower-casing never shortens a text
+        return len(start.lower() if self._lowercase else start) > self._max_chars
+
 
 class _Folded:
     """Version 2. Ids are held as strings, with chr(id) for each, so that str's own methods do the work."""
@@ -75,11 +83,26 @@ class _Folded:
         self._ascii = _ascii_tables(self._table, marks)
         self._dot = self._table.ids_of(DOT_ABOVE)
         self._dotted = (self._table.ids_of("i"), _UNKNOWN)
-        # Later text can reorder a last run of marks, but nothing before it.
-        self._enough = max_chars + len(marks)
+        # Later text can reorder a last run of marks, but nothing before it. A last space may end the text.
+        self._enough = max_chars + len(marks) + 1
         self._piece = max_chars + 64
 
     def encode(self, text: str) -> bytes:
+        ids = self._read(text)
+        if ids == self._space:
+            return b""
+        if ids[-1] != self._space:
+            ids += self._space
+        return utf_32_le_encode(ids[: self._max_chars], "surrogatepass")[0]
+
+    def is_truncated(self, text: str) -> bool:
+        ids_per_character = 1 if self._ascii and text.isascii() else MAX_REPLACEMENT
+        if len(text) * ids_per_character < self._max_chars:
+            return False
+        return len(self._read(text).removesuffix(self._space)) > self._max_chars
+
+    def _read(self, text: str) -> str:
+        """Return the ids from the opening space to the text's end, or to a little past the cut."""
         ids, start = self._space, 0
         # A piece at a time, so that a huge text is read no further than the cut.
         while len(ids) <= self._enough and (piece := text[start : start + self._piece]):
@@ -94,11 +117,7 @@ class _Folded:
                 ids = ids.replace(self._two_spaces, self._space)
             while _UNKNOWN in ids and _TWO_UNKNOWNS in ids:  # one character is much the quicker to look for
                 ids = ids.replace(_TWO_UNKNOWNS, _UNKNOWN)
-        if ids == self._space:
-            return b""
-        if ids[-1] != self._space:
-            ids += self._space
-        return utf_32_le_encode(ids[: self._max_chars], "surrogatepass")[0]
+        return ids
 
     def _in_order(self, run: re.Match[str]) -> str:
         marks = set(run[0])

@@ -85,7 +85,7 @@ def choose_engine(format: str, name: str | None = None) -> Engine:
     if name is None:
         return next((engine for engine in able if engine.installed), able[0])
     for engine in able:
-        if engine.name == name.lower():
+        if engine.name == str(name).lower():
             return engine
     raise SvdcnnError(
         f"{name!r} is not an engine for .{format} files: use {' or '.join(e.name for e in able)}"

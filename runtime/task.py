@@ -25,10 +25,7 @@ class Prediction:
     scores: dict[str, float]  # every label's probability, the best first
     unsure: bool = False  # whether `labels` is empty
     labels: tuple[str, ...] = field(default=(), compare=False)  # those that reach their threshold, best first
-
-    @classmethod
-    def of(cls, logits: Floats, labels: tuple[str, ...], threshold: float = 0.0) -> "Prediction":
-        return SingleLabel(labels, threshold).predict(logits)
+    truncated: bool = field(default=False, compare=False)  # whether the model read only the text's start
 
 
 class Task(ABC):
@@ -68,8 +65,8 @@ class Task(ABC):
         """[texts, classes]: which are in each text's `Prediction.labels`."""
 
     @abstractmethod
-    def predict(self, logits: Floats) -> Prediction:
-        """From one text's logits. Of two labels that tie, the earlier comes first."""
+    def predict(self, logits: Floats, truncated: bool = False) -> Prediction:
+        """Return the answer for one text's logits. Of two labels that tie, the earlier comes first."""
 
 
 class SingleLabel(Task):
@@ -94,7 +91,7 @@ class SingleLabel(Task):
     def given(self, probabilities: Floats) -> NDArray[np.bool_]:
         return np.asarray((self.targets(self.decide(probabilities)) > 0) & (probabilities >= self.threshold))
 
-    def predict(self, logits: Floats) -> Prediction:
+    def predict(self, logits: Floats, truncated: bool = False) -> Prediction:
         if len(logits) <= _FEW_LABELS:
             values = logits.tolist()
             order = sorted(range(len(values)), key=values.__getitem__, reverse=True)
@@ -110,7 +107,7 @@ class SingleLabel(Task):
             ranked = np.exp(ranked - ranked.item(0))
             names, shares = self._names[ranks].tolist(), (ranked / sum(ranked.tolist())).tolist()
         scores, unsure = dict(zip(names, shares, strict=True)), shares[0] < self.threshold
-        return Prediction(names[0], shares[0], scores, unsure, () if unsure else (names[0],))
+        return Prediction(names[0], shares[0], scores, unsure, () if unsure else (names[0],), truncated)
 
 
 class MultiLabel(Task):
@@ -136,12 +133,12 @@ class MultiLabel(Task):
     def given(self, probabilities: Floats) -> NDArray[np.bool_]:
         return probabilities >= self.thresholds
 
-    def predict(self, logits: Floats) -> Prediction:
+    def predict(self, logits: Floats, truncated: bool = False) -> Prediction:
         wide: Any = logits.astype(np.float64)
         ranks, shares = (-wide).argsort(kind="stable"), self.probabilities(wide)
         names, given = self._names[ranks], self.given(shares)[ranks]
         scores = dict(zip(names.tolist(), shares[ranks].tolist(), strict=True))
-        return Prediction(names[0], scores[names[0]], scores, not given.any(), tuple(names[given]))
+        return Prediction(names[0], scores[names[0]], scores, not given.any(), tuple(names[given]), truncated)
 
 
 def task_for(

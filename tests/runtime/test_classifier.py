@@ -10,8 +10,9 @@ from manifests import BAD_MANIFESTS, with_manifest
 
 from svdcnn.base import SvdcnnError
 from svdcnn.evaluation.samples import made_up_texts
-from svdcnn.runtime import Classifier, Prediction, inspect_model
+from svdcnn.runtime import Classifier, inspect_model
 from svdcnn.runtime.manifest import seal
+from svdcnn.runtime.task import SingleLabel
 
 from support import FIXTURES, LABELS, small_checkpoint
 
@@ -19,7 +20,7 @@ TEXTS = made_up_texts(random.Random(0).choices(range(400), k=200), "abcdefghijkl
 
 
 def test_scores_are_the_softmax_with_the_best_first():
-    found = Prediction.of(np.log(np.float32([1, 6, 1, 2])) + 200, ("a", "b", "c", "d"))
+    found = SingleLabel("abcd").predict(np.log(np.float32([1, 6, 1, 2])) + 200)
     assert list(found.scores) == ["b", "d", "a", "c"]
     assert list(found.scores.values()) == pytest.approx([0.6, 0.2, 0.1, 0.1], abs=1e-4)
     assert (found.label, found.score) == ("b", found.scores["b"])
@@ -46,12 +47,34 @@ def test_a_long_text_is_cut_to_length(model):
     assert classifier.predict(text[:1000]) != classifier.predict(text[:1024])
 
 
-def test_one_text_and_many_are_not_confused(model):
-    classifier = Classifier.load(model)
-    with pytest.raises(TypeError, match="predict_many"):
-        classifier.predict(["a", "b"])
-    with pytest.raises(TypeError, match="predict takes one"):
-        classifier.predict_many("ab")
+def test_an_answer_says_whether_the_text_was_truncated(model):
+    classifier, texts = Classifier.load(model), ["a" * 1025, "", "a" * 1024, "İ" * 513, "İ" * 512]
+    expected = [True, False, False, True, False]
+    assert [classifier.predict(text).truncated for text in texts] == expected
+    assert [answer.truncated for answer in classifier.predict_many(iter(texts))] == expected
+    assert [classifier.is_truncated(text) for text in texts] == expected
+
+
+@pytest.mark.parametrize(
+    ("method", "argument", "message"),
+    [
+        ("predict", None, "one string, not NoneType"),
+        ("predict", ["a", "b"], "predict_many takes several"),
+        ("logits", b"a", "one string, not bytes"),
+        ("is_truncated", 1, "one string, not int"),
+        ("predict_many", "ab", "predict takes one"),
+        ("predict_many", ["a", None], "text 1 is None"),
+        ("predict_many", None, "several strings, not NoneType"),
+        ("logits_many", np.array("a"), "several strings, not ndarray"),
+        ("predict_many", pd.DataFrame({"text": ["a"]}), "not a table"),
+        ("load", None, "the path of a model, not NoneType"),
+        ("__init__", "model.tflite", "Classifier.load takes a path"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_both_kinds_of_error(method, argument, message):
+    with pytest.raises(SvdcnnError, match=message) as raised:
+        getattr(Classifier.load(FIXTURES / "model-v3.tflite"), method)(argument)
+    assert isinstance(raised.value, TypeError)
 
 
 def test_a_cut_or_changed_file_never_reaches_the_engine(model, tmp_path):

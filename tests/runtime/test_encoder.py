@@ -41,4 +41,6 @@ def test_the_encoder_follows_its_specification(alphabet, text, lowercase, max_ch
     text = "".join(alphabet[::2]) + text
     kept = (text.lower() if lowercase else text)[:max_chars]
     expected = [alphabet.index(each) + 2 if each in alphabet else 1 for each in kept]
-    assert Encoder("".join(alphabet), lowercase, max_chars)(text).tolist() == expected
+    encode = Encoder("".join(alphabet), lowercase, max_chars)
+    assert encode(text).tolist() == expected
+    assert encode.is_truncated(text) == (kept != (text.lower() if lowercase else text))

@@ -53,6 +53,14 @@ def test_a_cut_text_is_the_start_of_the_whole(length):
     for text in awkward_texts(200):
         text = " " * (60 + length) + text  # so that it is read in several pieces
         assert short(text).tolist() == ENCODE(text)[:length].tolist()
+        assert short.is_truncated(text) == (len(ENCODE(text)) - 1 > length)
+
+
+@pytest.mark.parametrize("gap", [0, 1, 70, 500])
+def test_the_closing_space_and_trailing_spaces_are_no_truncation(gap):
+    short = Encoder("ab ", True, 4, folding_for("ab "))
+    assert not short.is_truncated("aba" + " " * gap)
+    assert short.is_truncated("aba" + " " * gap + "b")
 
 
 @pytest.mark.parametrize("folding", ["S", "BRZ", "SaPPPPPPRZ", "PPPPPPSaZ", "SqZ", "SaZZ", " Z", 7])
