@@ -9,5 +9,6 @@ clean            rows, with labels and several
 from svdcnn.corpus.labels import read_labels
 from svdcnn.corpus.reader import Corpus
 from svdcnn.corpus.rows import Row
+from svdcnn.corpus.table import describe_row
 
-__all__ = ["Corpus", "Row", "read_labels"]
+__all__ = ["Corpus", "Row", "describe_row", "read_labels"]

@@ -13,7 +13,7 @@ from typing import IO, cast
 
 from svdcnn.base.errors import SvdcnnError, first_line, os_errors
 from svdcnn.corpus import limits
-from svdcnn.corpus.table import row_error
+from svdcnn.corpus.table import line_error
 
 GZIP = b"\x1f\x8b"
 _UNDECODED = re.compile("[\udc80-\udcff]")  # what surrogateescape leaves for a byte that it cannot decode
@@ -30,15 +30,15 @@ class TextFile:
     def suffix(self) -> str:
         return Path(self.path.name.lower().removesuffix(".gz")).suffix
 
-    def lines(self) -> Iterator[str]:
-        """Every line, with CR and CRLF made into LF."""
+    def lines(self, newline: str | None = None) -> Iterator[str]:
+        """Yield every line. `newline` is as for `open`: by default CR and CRLF are made into LF."""
         number = 0
-        with self._open() as file:
+        with self._open(newline) as file:
             try:
                 for number, line in enumerate(iter(partial(file.readline, limits.ROW_CHARACTERS + 1), ""), 1):
                     if len(line) > limits.ROW_CHARACTERS:
                         cause = f"longer than {limits.ROW_CHARACTERS:,} characters; put one text on each line"
-                        raise row_error(self.path, number, cause)
+                        raise line_error(self.path, number, cause)
                     if not line.isascii() and _UNDECODED.search(line):
                         raise self._invalid(number)
                     # Files joined with `cat` have a byte-order mark at each seam.
@@ -46,9 +46,9 @@ class TextFile:
             except UnicodeError as error:  # some codecs fail whatever the error handler
                 raise self._invalid(number + 1) from error
 
-    def start(self, characters: int) -> str:
+    def start(self, characters: int, newline: str | None = None) -> str:
         """Bytes that do not decode are left for `lines` or `read` to report."""
-        with self._open() as file:
+        with self._open(newline) as file:
             try:
                 return file.read(characters).lstrip("\ufeff")
             except UnicodeError as error:
@@ -63,13 +63,16 @@ class TextFile:
         return text
 
     @contextmanager
-    def _open(self) -> Iterator[IO[str]]:
-        with open_bytes(self.path) as raw, io.TextIOWrapper(raw, self.encoding, "surrogateescape") as file:
+    def _open(self, newline: str | None) -> Iterator[IO[str]]:
+        with (
+            open_bytes(self.path) as raw,
+            io.TextIOWrapper(raw, self.encoding, "surrogateescape", newline) as file,
+        ):
             yield file
 
     def _invalid(self, number: int) -> SvdcnnError:
         remedy = "name the encoding with --encoding, or save it as UTF-8"
-        return row_error(self.path, number, f"not valid {self.encoding}; {remedy}")
+        return line_error(self.path, number, f"not valid {self.encoding}; {remedy}")
 
 
 @contextmanager

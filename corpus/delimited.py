@@ -51,8 +51,9 @@ def delimited_table(file: TextFile, head: list[str], wanted: Wanted, *, certain:
         dialect = replace(dialect, quoted=False)
 
     def records(tally: Tally) -> Iterator[Record]:
-        for record, _ in _records(file, dialect, tally):
-            if not (declared and record.number == 1):
+        # A spreadsheet does not show the line that declares the delimiter.
+        for record, _ in _records(file, dialect, tally, first=0 if declared else 1):
+            if record.number:
                 yield record
 
     return Sheet(records, separator=dialect.delimiter + " " * dialect.spaced)
@@ -106,7 +107,7 @@ def _quotes_are_markup(file: TextFile, dialect: Dialect) -> bool:
     tally = Tally()
     all_quoted = False
     try:
-        for (number, cells), lines in _records(file, dialect, tally):
+        for (number, cells, _), lines in _records(file, dialect, tally):
             if number == 1:
                 all_quoted = lines[0].count('"\t"') == len(cells) - 1 > 0
             swallowed = len(lines) > 1 and all(line.count("\t") == len(cells) - 1 > 0 for line in lines)
@@ -117,10 +118,12 @@ def _quotes_are_markup(file: TextFile, dialect: Dialect) -> bool:
     return True
 
 
-def _records(file: TextFile, dialect: Dialect, tally: Tally) -> Iterator[tuple[Record, list[str]]]:
+def _records(
+    file: TextFile, dialect: Dialect, tally: Tally, first: int = 1
+) -> Iterator[tuple[Record, list[str]]]:
     """Each record, with the lines that it came from."""
     lines: list[str] = []
-    number = 1
+    number, start = first, 1
     size = 0
     ended = False
     remedy = 'close it, and write a quote inside a text as ""'
@@ -131,7 +134,7 @@ def _records(file: TextFile, dialect: Dialect, tally: Tally) -> Iterator[tuple[R
             size += len(line)
             if size > limits.ROW_CHARACTERS:
                 cause = f"a quote is still open after {limits.ROW_CHARACTERS:,} characters"
-                raise row_error(file.path, number, f"{cause}; {remedy}")
+                raise row_error(file.path, number, f"{cause}; {remedy}", start)
             lines.append(line)
             yield line
         ended = True
@@ -145,9 +148,12 @@ def _records(file: TextFile, dialect: Dialect, tally: Tally) -> Iterator[tuple[R
         except csv.Error as error:
             # Within one line, a misplaced quote cannot have cost a row.
             if ended or len(lines) > 1:
-                raise row_error(file.path, number, f"a quote is not closed properly; {remedy}") from error
+                raise row_error(
+                    file.path, number, f"a quote is not closed properly; {remedy}", start
+                ) from error
             cells = next(dialect.reader(lines, strict=False))
-            tally.add(_STRAY_QUOTES, number)
-        yield Record(number, cells), lines
-        number += len(lines)
+            tally.add(_STRAY_QUOTES, number, line=start)
+        yield Record(number, cells, None if start == number else start), lines
+        number += 1
+        start += len(lines)
         lines, size = [], 0

@@ -19,7 +19,7 @@ from svdcnn.corpus.columns import (
 )
 from svdcnn.corpus.labels import read_labels
 from svdcnn.corpus.names import ANNOTATION, fold
-from svdcnn.corpus.table import SampleRow, Sheet, Tally, quote, row_error, spell, take_sample
+from svdcnn.corpus.table import SampleRow, Sheet, Tally, describe_row, quote, row_error, spell, take_sample
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,11 +50,13 @@ def find_layout(path: Path | str, table: Sheet, wanted: Wanted) -> Layout:
         above, header, rows = _split_off_header(path, rows, wanted, notes)
         if above:
             span = (
-                f"row {above[0].number}" if len(above) == 1 else f"rows {above[0].number}-{above[-1].number}"
+                f"row {describe_row(above[0].number, above[0].line)}"
+                if len(above) == 1
+                else f"rows {above[0].number}-{describe_row(above[-1].number, above[-1].line)}"
             )
             notes.append(f"ignored {span}, above the {'header' if header else 'table'}")
         if header or above:
-            start = (header or above[-1]).number + 1
+            start = header.number + 1 if header else rows[0].number
     if not rows:
         raise no_rows(path)
 
@@ -133,14 +135,16 @@ def _split_off_header(
 
     if is_unsplit_header(rows[0]) and all(row.filled == 1 for row in rows):
         cause = f"the header {quote(rows[0].cells[0])} is all in one cell"
-        raise row_error(path, rows[0].number, f"{cause}; split the rows with Text to Columns and save again")
+        raise row_error(
+            path, rows[0].number, f"{cause}; split the rows with Text to Columns and save again", rows[0].line
+        )
 
     index = _title_rows(rows)
     above, first, rest = rows[:index], rows[index], rows[index + 1 :]
     verdict = is_unknown_header(first, columns_of(rest, len(first.cells)))
     shown = ", ".join(quote(cell) for cell in first.cells[:8] if cell)
     if verdict:
-        notes.append(f"took row {first.number} ({shown}) as the header")
+        notes.append(f"took row {describe_row(first.number, first.line)} ({shown}) as the header")
         return above, first, rest
     if verdict is None:
         if not wanted.given and len(first.cells) > 1:
@@ -149,8 +153,12 @@ def _split_off_header(
                 first.number,
                 f"cannot tell whether {shown} is a header; pass --text and --label with names from it if it "
                 "is, or with column numbers if it is data",
+                first.line,
             )
-        notes.append(f"read row {first.number} ({shown}) as data; if it is a header, give columns by name")
+        notes.append(
+            f"read row {describe_row(first.number, first.line)} ({shown}) as data; "
+            "if it is a header, give columns by name"
+        )
     return above, None, rows[index:]
 
 

@@ -21,10 +21,10 @@ def memory_table(data: Any) -> Sheet:
     if isinstance(data, tuple | list) and _is_texts_and_labels(data):
         return _labelled(_side_by_side([("texts", items[0]), ("labels", items[1])]))
     if all(isinstance(item, Row) for item in items):
-        records = [Record(row.number, [row.text, list(row.labels)]) for row in items]
+        records = [Record(row.number, [row.text, list(row.labels)], row.line) for row in items]
         labelled = any(row.label is not None for row in items)
         names = ["text", "label" if labelled else ""]
-        return Sheet(lambda _: iter(records), names=names, our_names=True, verbatim=True)
+        return Sheet(lambda _: iter(records), names=names, our_names=True, verbatim=True, sparse=True)
     if all(isinstance(item, Mapping) for item in items):
         keys = list(dict.fromkeys(key for item in items for key in item))
         return _table([str(key) for key in keys], ([item.get(key) for key in keys] for item in items))

@@ -11,7 +11,7 @@ from svdcnn.corpus import limits
 from svdcnn.corpus.columns import Wanted
 from svdcnn.corpus.decoding import TextFile
 from svdcnn.corpus.names import KNOWN, fold
-from svdcnn.corpus.table import FENCE, FENCES, Record, Sheet, Tally, normal, quote, row_error
+from svdcnn.corpus.table import FENCE, FENCES, Record, Sheet, Tally, line_error, normal, quote, row_error
 from svdcnn.corpus.tools import Fields, Objects, as_rows
 
 # int() refuses very long numbers, and we want their digits anyway.
@@ -98,7 +98,9 @@ def _documents(file: TextFile, text: str) -> list[Any]:
             value, at = _DECODER.raw_decode(text, space.end())
             found.append(value)
     except json.JSONDecodeError as error:
-        raise row_error(file.path, error.lineno, f"{_invalid(error)}; mend it, or export it again") from error
+        raise line_error(
+            file.path, error.lineno, f"{_invalid(error)}; mend it, or export it again"
+        ) from error
     except RecursionError:
         raise SvdcnnError(f"{file.path}: {_TOO_DEEP}") from None
     return found

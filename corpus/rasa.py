@@ -33,7 +33,7 @@ def rasa_table(file: TextFile) -> Sheet:
             elif example:
                 yield Record(number, [_ENTITY.sub(r"\1", example), [intent]])
 
-    return Sheet(records, names=["text", "label"], our_names=True)
+    return Sheet(records, names=["text", "label"], our_names=True, sparse=True)
 
 
 def _documents(file: TextFile, text: str) -> list[yaml.Node]:

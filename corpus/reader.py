@@ -27,6 +27,9 @@ class Corpus:
 
     With `multi_label`, a row may have several labels; without it, a pass refuses such a row.
 
+    With `keep_empty`, there is a `Row` for every row of the table, so that answers can be pasted beside it.
+    A row that would be left out has the text "". Blank rows at the end of a file are still left out.
+
     `text_columns` and `label_column` are the names that a model remembers. They are used where the data has
     them, unless `text` or `label` says otherwise. The attributes of those names hold the columns that were
     used, and are empty where the data does not name them.
@@ -45,7 +48,9 @@ class Corpus:
         multi_label: bool = False,
         text_columns: Sequence[str] = (),
         label_column: str = "",
+        keep_empty: bool = False,
     ) -> None:
+        self._keep_empty = keep_empty
         self.path = Path(path) if isinstance(path, str | os.PathLike) else None
         self.name = str(self.path or memory.NAME)
         self._encoding = encoding
@@ -71,11 +76,13 @@ class Corpus:
         return other
 
     def __iter__(self) -> Iterator[Row]:
-        rows = Pass(self.name, self._table, self._layout, multi_label=self.multi_label)
+        rows = Pass(
+            self.name, self._table, self._layout, multi_label=self.multi_label, keep_empty=self._keep_empty
+        )
         empty = True
         try:
             for row in rows:
-                empty = False
+                empty = empty and not row.text
                 yield row
         finally:
             self.skipped = rows.tally.counts[NO_TEXT]

@@ -14,6 +14,7 @@ from svdcnn.corpus.several import Splitter, chosen, written_list
 from svdcnn.corpus.table import SURROGATE, CellError, Sheet, Tally, quote, row_error, single, spell, tidy
 
 NO_TEXT = "skipped {} with no text"
+_EMPTY = "found no text in {}"
 _NO_LABEL = "found no label in {}"
 _HEADER_AGAIN = "skipped the header where it came again, in {}"
 _REJOINED = "joined overflow cells back into the text in {}"
@@ -31,8 +32,9 @@ _NOT_A_NUMBER = "most labels are numbers, but not in {}"
 class Row:
     text: str
     label: str | None  # None where the file has no label column, or the cell is empty
-    number: int  # from 1: the line or sheet row where it starts, or its place in a JSON array or a folder
+    number: int  # from 1: the row that a spreadsheet shows, or its place in a JSON array or a folder
     more_labels: tuple[str, ...] = ()  # after `label`, in multi-label data
+    line: int | None = None  # the line of the file where it starts, if that differs from `number`
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -42,12 +44,16 @@ class Row:
 class Pass:
     """One reading of a table, from start to end."""
 
-    def __init__(self, path: Path | str, table: Sheet, layout: Layout, *, multi_label: bool) -> None:
+    def __init__(
+        self, path: Path | str, table: Sheet, layout: Layout, *, multi_label: bool, keep_empty: bool
+    ) -> None:
         self.tally = Tally()
         self._path = path
         self._table = table
         self._layout = layout
         self._multi_label = multi_label
+        self._keep_empty = keep_empty
+        self._line: int | None = None
         cells = layout.label_cells
         self._splitter = Splitter(cells, decimal_comma=(table.separator or "").startswith(";"))
         parts = (part for cell in cells for part in self._splitter.split(cell)) if multi_label else ()
@@ -55,10 +61,29 @@ class Pass:
         self._plain: dict[str, list[str]] = {}  # label cells that needed no note; most rows repeat one
 
     def __iter__(self) -> Iterator[Row]:
+        if self._keep_empty:
+            return self._every_row()
         if (task := self._layout.task) is None:
             return (row for row, _ in self._rows())
         tasks = groupby(self._rows(), lambda each: (spell(_at(each[1], task)), each[0].text))
         return (self._vote([row for row, _ in annotations]) for _, annotations in tasks)
+
+    def _every_row(self) -> Iterator[Row]:
+        """Yield one row for each that the file has, with no text for those that would be left out."""
+        expected = self._layout.start
+        for number, annotations in groupby((row for row, _ in self._rows()), lambda row: row.number):
+            rows = list(annotations)
+            if self._table.sparse:
+                yield from rows
+                continue
+            line = rows[0].line
+            for gap in range(expected, number):
+                yield Row("", None, gap, (), line and line - number + gap)
+            yield self._vote(rows)
+            expected = number + 1
+
+    def _note(self, kind: str, number: int, example: str = "") -> None:
+        self.tally.add(kind, number, example=example, line=self._line)
 
     def _vote(self, rows: list[Row]) -> Row:
         """The commonest answer, or else the labels that more than half gave."""
@@ -71,29 +96,38 @@ class Pass:
             labels = [label for label in counts if label in ranked[0][0]]
         else:
             labels = [label for label, count in counts.items() if 2 * count > len(votes)]
-        self.tally.add(_OUTVOTED if labels else _TIED, rows[0].number)
-        return Row(rows[0].text, labels[0] if labels else None, rows[0].number, tuple(labels[1:]))
+        self.tally.add(_OUTVOTED if labels else _TIED, rows[0].number, line=rows[0].line)
+        return Row(
+            rows[0].text, labels[0] if labels else None, rows[0].number, tuple(labels[1:]), rows[0].line
+        )
 
     def _rows(self) -> Iterator[tuple[Row, Sequence[object]]]:
         layout = self._layout
         blanks = 0
-        for number, cells in self._table.records(self.tally):
+        for number, cells, line in self._table.records(self.tally):
+            self._line = line
             if number < layout.start:
                 continue
             # A blank line is padding, unless the format has no other way to write an empty text.
-            if not any(spell(cell).strip() for cell in cells):
+            kept = self._keep_empty and cells and self._table.names is not None
+            if not kept and not any(spell(cell).strip() for cell in cells):
                 blanks += layout.width == 1
                 continue
             if blanks:
-                self.tally.add(NO_TEXT, number - blanks, blanks)
+                self.tally.add(
+                    _EMPTY if self._keep_empty else NO_TEXT,
+                    number - blanks,
+                    blanks,
+                    line=line and line - blanks,
+                )
                 blanks = 0
             if layout.width > 1 and layout.header and self._is_header(cells, layout.header):
-                self.tally.add(_HEADER_AGAIN, number)
+                self._note(_HEADER_AGAIN, number)
                 continue
             try:
                 row = self._row(number, self._fitted(number, list(cells)))
             except CellError as error:
-                raise row_error(self._path, number, str(error)) from None
+                raise row_error(self._path, number, str(error), line) from None
             if row is not None:
                 yield row, cells
 
@@ -104,21 +138,22 @@ class Pass:
         layout = self._layout
         text = " ".join(single(_at(cells, index), "text") for index in layout.text)
         if not text.isascii() and SURROGATE.search(text):
-            self.tally.add(_CUT, number)
+            self._note(_CUT, number)
         if not (text := tidy(text)):
-            self.tally.add(NO_TEXT, number)
-            return None
+            self._note(_EMPTY if self._keep_empty else NO_TEXT, number)
+            if not self._keep_empty:
+                return None
         if not layout.label:
-            return Row(text, None, number)
+            return Row(text, None, number, (), self._line)
         labels = self._labels_in(number, [_at(cells, index) for index in layout.label])
         if not labels:
-            self.tally.add(_NO_LABEL, number)
-            return Row(text, None, number)
+            self._note(_NO_LABEL, number)
+            return Row(text, None, number, (), self._line)
         if len(labels) > 1 and not self._multi_label:
             raise _several(", ".join(labels))
         if "\n" in text and self._holds_rows(text):
-            self.tally.add(_SWALLOWED, number)
-        return Row(text, labels[0], number, tuple(labels[1:]))
+            self._note(_SWALLOWED, number)
+        return Row(text, labels[0], number, tuple(labels[1:]), self._line)
 
     def _labels_in(self, number: int, values: list[object]) -> list[str]:
         cell = values[0] if len(values) == 1 and isinstance(values[0], str) else None
@@ -158,7 +193,7 @@ class Pass:
         if self._multi_label:
             parts = self._splitter.split(cell)
             if len(parts) > 1 and self._splitter.is_unsupported(parts):
-                self.tally.add(_SPLIT, number, example=quote(cell))
+                self._note(_SPLIT, number, example=quote(cell))
             return [written] if parts == [cell] else parts
         if self._splitter.is_several(cell):
             raise _several(cell)
@@ -174,9 +209,9 @@ class Pass:
         ]
         labels = [self._labels.usual(label) for label in given]
         if changed := [pair for pair in zip(given, labels, strict=True) if pair[0] != pair[1]]:
-            self.tally.add(_RESPELLED, number, example=" as ".join(map(quote, changed[0])))
+            self._note(_RESPELLED, number, example=" as ".join(map(quote, changed[0])))
         if layout.numbered and (words := [label for label in labels if not is_number(label)]):
-            self.tally.add(_NOT_A_NUMBER, number, example=quote(words[0]))
+            self._note(_NOT_A_NUMBER, number, example=quote(words[0]))
         return [_class_name(label, layout.classes) for label in labels] if layout.classes else labels
 
     def _holds_rows(self, text: str) -> bool:
@@ -216,9 +251,9 @@ class Pass:
             extra = used - layout.width
         if separator is None or not split:
             if overflows:
-                self.tally.add(_OVERFLOW, number)
+                self._note(_OVERFLOW, number)
             return cells
-        self.tally.add(_REJOINED, number)
+        self._note(_REJOINED, number)
         end = last + extra + 1
         return [*cells[:last], separator.join(map(spell, cells[last:end])), *cells[end:]]
 

@@ -24,6 +24,7 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 class Record(NamedTuple):
     number: int
     cells: Sequence[object]
+    line: int | None = None  # where it differs from `number`
 
 
 class SampleRow(NamedTuple):
@@ -32,6 +33,7 @@ class SampleRow(NamedTuple):
     number: int
     cells: list[str]
     values: Sequence[object] = ()  # as the format gave them
+    line: int | None = None
 
     @property
     def filled(self) -> int:
@@ -45,10 +47,11 @@ class Tally:
         self.counts: Counter[str] = Counter()
         self._first: dict[str, str] = {}
 
-    def add(self, kind: str, number: int, count: int = 1, example: str = "") -> None:
+    def add(self, kind: str, number: int, count: int = 1, example: str = "", line: int | None = None) -> None:
         """`kind` is a sentence with {} where "3 rows" goes."""
         self.counts[kind] += count
-        self._first.setdefault(kind, f"{number}: {example}" if example else str(number))
+        if kind not in self._first:
+            self._first[kind] = describe_row(number, line) + (f": {example}" if example else "")
 
     def notes(self) -> list[str]:
         return [
@@ -68,23 +71,36 @@ class Sheet:
     label_names: tuple[str, ...] = ()  # where the format says which columns hold labels
     our_names: bool = False  # the data has no names for its columns, so a model does not remember these
     verbatim: bool = False  # a program gave the labels, so they are not respelled
+    sparse: bool = False  # the numbers between two records are not rows
 
 
-def row_error(path: Path | str, number: int, message: str) -> SvdcnnError:
-    return SvdcnnError(f"{path}, row {number}: {message}")
+def describe_row(number: int, line: int | None = None) -> str:
+    """Return "12", or "12 (line 14)" for a row that a text editor shows at another number."""
+    return str(number) if line in (None, number) else f"{number} (line {line})"
+
+
+def row_error(path: Path | str, number: int, message: str, line: int | None = None) -> SvdcnnError:
+    return SvdcnnError(f"{path}, row {describe_row(number, line)}: {message}")
+
+
+def line_error(path: Path | str, line: int, message: str) -> SvdcnnError:
+    """Return the error for a fault that is found before the lines are made into rows."""
+    return SvdcnnError(f"{path}, line {line}: {message}")
 
 
 def take_sample(path: Path | str, records: Iterable[Record]) -> list[SampleRow]:
     """The first records that are not blank."""
     sample: list[SampleRow] = []
     size = 0
-    for number, cells in records:
+    for number, cells, start in records:
         line = SampleRow(number, [visible(spell(cell)).strip() for cell in cells])
         if not line.filled:
             continue
         if any(line.cells[limits.COLUMNS :]):
-            raise row_error(path, number, f"more than {limits.COLUMNS:,} columns; keep only those you need")
-        sample.append(SampleRow(number, line.cells[: limits.COLUMNS], cells))
+            raise row_error(
+                path, number, f"more than {limits.COLUMNS:,} columns; keep only those you need", start
+            )
+        sample.append(SampleRow(number, line.cells[: limits.COLUMNS], cells, start))
         size += len(cells) + sum(map(len, line.cells))
         size += sum(len(cell) for cell in cells if isinstance(cell, list))
         if len(sample) == limits.SAMPLE_ROWS or (size > limits.SAMPLE_CHARACTERS and len(sample) > 2):

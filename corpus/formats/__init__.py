@@ -130,8 +130,13 @@ def _head(file: TextFile) -> list[str]:
 
 
 def plain_table(file: TextFile) -> Sheet:
+    # A lone carriage return ends a line only in a file where that is the usual ending.
+    start = file.start(limits.SAMPLE_CHARACTERS, newline="")
+    newline = "\n" if start.count("\n") >= start.count("\r") - start.count("\r\n") else None
+
     def records(_: Tally) -> Iterator[Record]:
-        return (Record(number, [line]) for number, line in enumerate(file.lines(), 1))
+        for number, line in enumerate(file.lines(newline), 1):
+            yield Record(number, [line] if line.strip() else [])
 
     return Sheet(records, names=["text"], our_names=True)
 
@@ -142,7 +147,8 @@ def fasttext_table(file: TextFile, label: re.Pattern[str]) -> Sheet:
             line = _BETWEEN_LABELS.sub(r"\1 ", visible(line))
             found = [name.removesuffix(",") for name in label.findall(line)]
             # One label is a cell like any other, which may turn out to be several: `__label__a,b`.
-            yield Record(number, [label.sub("", line), found[0] if len(found) == 1 else found])
+            cells = [label.sub("", line), found[0] if len(found) == 1 else found]
+            yield Record(number, cells if line.strip() else [])
 
     return Sheet(records, names=["text", "label"], our_names=True)
 
@@ -158,9 +164,9 @@ def without_markdown(table: Sheet) -> Sheet:
     def records(tally: Tally) -> Iterator[Record]:
         for record in table.records(tally):
             if record.cells and is_fence(record.cells[0]) and not any(record.cells[1:]):
-                tally.add(FENCES, record.number)
+                tally.add(FENCES, record.number, line=record.line)
             elif piped and _RULE.fullmatch("|".join(map(str, record.cells))):
-                tally.add(_RULES, record.number)
+                tally.add(_RULES, record.number, line=record.line)
             else:
                 yield record
 

@@ -35,7 +35,7 @@ def test_the_note_shows_a_decoded_line_so_that_a_wrong_guess_is_seen(save, read)
 def test_the_option_overrules_and_decoding_is_strict(save, read, refusal):
     path = save(("text\n" + "plain\n" * 3_000 + "łódź\n").encode("cp1250"))
     assert read(path, encoding="cp1250")[0][-1] == ("łódź", None)
-    assert "row 3002: not valid utf-8; name the encoding with --encoding" in refusal(path, encoding="utf-8")
+    assert "line 3002: not valid utf-8; name the encoding with --encoding" in refusal(path, encoding="utf-8")
 
 
 @pytest.mark.parametrize("encoding", ["klingon", "base64", "utf-16", "idna", ""])
@@ -63,4 +63,4 @@ def test_a_file_that_is_ascii_as_far_as_detection_reads_is_utf8(save, read, refu
     monkeypatch.setattr(limits, "ENCODING_BYTES", 4_096)
     content = "text\n" + "plain\n" * 3_000 + "café\n"
     assert read(save(content))[0][-1] == ("café", None)
-    assert "row 3002: not valid utf-8" in refusal(save(content.encode("cp1252")))
+    assert "line 3002: not valid utf-8" in refusal(save(content.encode("cp1252")))

@@ -38,9 +38,9 @@ def test_rows_above_the_header_are_ignored_and_noted(save, read, above):
     assert "above the header" in notes
 
 
-def test_rows_are_numbered_as_an_editor_shows_them(save):
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(save):
     path = save('sep=,\r\ntext,label\r\n"two\r\nlines",a\r\n\r\nlast,b\r\n')
-    assert list(Corpus(path)) == [Row("two\nlines", "a", 3), Row("last", "b", 6)]
+    assert list(Corpus(path)) == [Row("two\nlines", "a", 2, (), 3), Row("last", "b", 4, (), 6)]
 
 
 def test_cells_stay_strings_and_empty_texts_are_counted_on_each_pass(save):
