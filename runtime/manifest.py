@@ -67,13 +67,13 @@ class Manifest:
         return Encoder(self.alphabet, self.lowercase, self.max_chars, self.folding)
 
     def task(self, threshold: float | None = None) -> Task:
-        """A `threshold` replaces the file's, for every label."""
+        """Return the rule that turns logits into answers. A `threshold` replaces all of the file's."""
         if threshold is None:
-            threshold, each = self.threshold, self.thresholds
+            threshold, thresholds = self.threshold, self.thresholds
         else:
             check_threshold(threshold)
-            each = ()
-        return task_for(self.labels, self.multi_label, threshold, each)
+            thresholds = ()
+        return task_for(self.labels, self.multi_label, threshold, thresholds, has_table=self.table > 0)
 
     def window(self, characters: int) -> int:
         """The shortest input that gives a text of this many ids its full-length logits."""
@@ -90,7 +90,7 @@ class Manifest:
         return f"int32 [1, {self.length}], {window}; texts are cut at {self.max_chars} characters"
 
     def describe_unsure(self) -> str:
-        needed = self.thresholds or (self.threshold,)
+        needed = [*map(self.task().score_needed, self.thresholds or (self.threshold,))]
         lowest, highest = min(needed), max(needed)
         if not lowest:
             return "never"

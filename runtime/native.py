@@ -32,6 +32,7 @@ class _Answer(ctypes.Structure):
         ("score", c_double),
         *((name, c_uint32) for name in ("label", "unsure", "given_count")),
         *((name, c_void_p) for name in ("given", "ranking", "scores", "logits")),
+        ("truncated", c_uint32),
     )
 
 

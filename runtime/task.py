@@ -31,9 +31,17 @@ class Prediction:
 class Task(ABC):
     multi_label: bool
 
-    def __init__(self, labels: Sequence[str], threshold: float = 0.0) -> None:
-        self.labels, self.threshold = tuple(labels), threshold
+    def __init__(self, labels: Sequence[str], threshold: float = 0.0, *, has_table: bool = False) -> None:
+        """A model that `has_table` may have a gate, whose flat scores must stay below any threshold."""
+        self.labels, self.threshold, self.has_table = tuple(labels), threshold, has_table
         self._names = np.array(self.labels, object)
+        self._needed = self.score_needed(threshold)
+
+    def score_needed(self, threshold: float) -> float:
+        """Return the threshold, raised above the scores that a shut gate leaves. See docs/format.md."""
+        if not (self.has_table and threshold):
+            return threshold
+        return max(threshold, 0.001 if self.multi_label else 3 / (2 * len(self.labels) + 1))
 
     def targets(self, classes: ArrayLike) -> Floats:
         """[texts, classes]: what a perfect model's probabilities would be. Mixtures of them are valid too."""
@@ -89,7 +97,7 @@ class SingleLabel(Task):
         return weights
 
     def given(self, probabilities: Floats) -> NDArray[np.bool_]:
-        return np.asarray((self.targets(self.decide(probabilities)) > 0) & (probabilities >= self.threshold))
+        return np.asarray((self.targets(self.decide(probabilities)) > 0) & (probabilities >= self._needed))
 
     def predict(self, logits: Floats, truncated: bool = False) -> Prediction:
         if len(logits) <= _FEW_LABELS:
@@ -98,7 +106,7 @@ class SingleLabel(Task):
             top = values[order[0]]
             weights = [exp(values[index] - top) for index in order]
             total = sum(weights)
-            names, shares = [self.labels[index] for index in order], [each / total for each in weights]
+            names, shares = [self.labels[index] for index in order], [weight / total for weight in weights]
         else:
             # After the engine has run, each kind of NumPy call starts from a cold cache, so these are few.
             wide = logits.astype(np.float64)
@@ -106,7 +114,7 @@ class SingleLabel(Task):
             ranked = wide[ranks]
             ranked = np.exp(ranked - ranked.item(0))
             names, shares = self._names[ranks].tolist(), (ranked / sum(ranked.tolist())).tolist()
-        scores, unsure = dict(zip(names, shares, strict=True)), shares[0] < self.threshold
+        scores, unsure = dict(zip(names, shares, strict=True)), shares[0] < self._needed
         return Prediction(names[0], shares[0], scores, unsure, () if unsure else (names[0],), truncated)
 
 
@@ -116,11 +124,17 @@ class MultiLabel(Task):
     multi_label = True
 
     def __init__(
-        self, labels: Sequence[str], threshold: float = 0.5, thresholds: Sequence[float] = ()
+        self,
+        labels: Sequence[str],
+        threshold: float = 0.5,
+        thresholds: Sequence[float] = (),
+        *,
+        has_table: bool = False,
     ) -> None:
         """With no `thresholds`, every label has `threshold`."""
-        super().__init__(labels, threshold)
+        super().__init__(labels, threshold, has_table=has_table)
         self.thresholds = np.array(thresholds or [threshold] * len(labels), np.float64)
+        self._needed_by_label = np.array([*map(self.score_needed, self.thresholds)])
 
     def loss(self, logits: Any, targets: Any, smoothing: float = 0.0) -> Any:
         """The binary cross-entropy, summed over the labels."""
@@ -131,7 +145,7 @@ class MultiLabel(Task):
         return np.asarray(np.exp(-np.logaddexp(0, -logits)))
 
     def given(self, probabilities: Floats) -> NDArray[np.bool_]:
-        return probabilities >= self.thresholds
+        return probabilities >= self._needed_by_label
 
     def predict(self, logits: Floats, truncated: bool = False) -> Prediction:
         wide: Any = logits.astype(np.float64)
@@ -142,6 +156,13 @@ class MultiLabel(Task):
 
 
 def task_for(
-    labels: Sequence[str], multi_label: bool, threshold: float, thresholds: Sequence[float] = ()
+    labels: Sequence[str],
+    multi_label: bool,
+    threshold: float,
+    thresholds: Sequence[float] = (),
+    *,
+    has_table: bool = False,
 ) -> Task:
-    return MultiLabel(labels, threshold, thresholds) if multi_label else SingleLabel(labels, threshold)
+    if multi_label:
+        return MultiLabel(labels, threshold, thresholds, has_table=has_table)
+    return SingleLabel(labels, threshold, has_table=has_table)

@@ -5,10 +5,6 @@ enum { REPLACEMENT = 0xFFFD, CAPITAL_SIGMA = 0x3A3, FIRST_SYLLABLE = 0xAC00, SYL
 enum { CASED = 4, CASE_IGNORABLE = 6 };     /* in the map of cases */
 enum { SKIPS = 1, REPEATS = 2, RISES = 4 }; /* the flags of a map's entry */
 
-typedef struct {
-    const uint8_t *next, *end;
-} Bytes;
-
 /* As browsers do, it reads the longest start of a valid sequence as one U+FFFD. Surrogates are let through.
  */
 static uint32_t next_point(Bytes *text) {
@@ -50,7 +46,7 @@ static Entry look_up(const File *file, const Map *map, uint32_t point) {
         page += page[pages / 2].first <= point ? pages / 2 : 0;
     Bytes bytes = {at(file, page->entries_at), at(file, page[map->pages ? 1 : 0].entries_at)};
     for (uint32_t first = page->first; bytes.next < bytes.end;) {
-        const uint32_t head = next_number(&bytes), count = least(head >> 3, 32);
+        const uint32_t head = next_number(&bytes), count = least(head >> 3, MOST_IDS_A_POINT);
         first += head & SKIPS ? next_number(&bytes) : 0;
         const uint32_t span = head & REPEATS ? next_number(&bytes) : 1;
         if (point < first) break;
@@ -62,31 +58,26 @@ static Entry look_up(const File *file, const Map *map, uint32_t point) {
     return (Entry){{unknown, unknown + 1}, 1, 0};
 }
 
-typedef struct {
-    const File *file;
-    uint32_t *ids;
-    uint32_t count;
-    uint32_t marks; /* how many of the last ids are a run of marks */
-    bool cut;       /* an id found no room */
-    bool finished;  /* and no later text can change those that did */
-} Output;
-
-static void add_letter(Output *out, uint32_t id) {
+static void add_letter(Reader *out, uint32_t id) {
     const Encoder *encoder = &out->file->encoder;
-    if (encoder->folded && (id == encoder->space || id == UNKNOWN_ID) && id == out->ids[out->count - 1])
+    if (encoder->folded && (id == encoder->space || id == UNKNOWN_ID) &&
+        id == (out->space_left_out ? encoder->space : out->ids[out->count - 1]))
         return;
     out->marks = 0;
-    if (out->count < encoder->max_chars) {
+    if (out->count < out->room) {
         out->ids[out->count++] = id;
+    } else if (encoder->folded && id == encoder->space && !out->truncated) {
+        out->space_left_out = true;
     } else {
-        out->cut = out->finished = true;
+        out->truncated = out->finished = true;
     }
 }
 
 /* A run of marks is kept sorted, with no repeats. A text that is folded starts with a space. */
-static void add_mark(Output *out, uint32_t id) {
+static void add_mark(Reader *out, uint32_t id) {
     const Encoder *encoder = &out->file->encoder;
-    const uint32_t start = out->count - out->marks, letter = out->ids[start - 1];
+    const uint32_t start = out->count - out->marks;
+    const uint32_t letter = out->space_left_out ? encoder->space : out->ids[start - 1];
     if (id == encoder->dot_above && (letter == encoder->letter_i || letter == UNKNOWN_ID)) return;
     for (uint32_t i = start; i < out->count; i++) {
         const uint32_t held = out->ids[i];
@@ -96,15 +87,15 @@ static void add_mark(Output *out, uint32_t id) {
             id = held;
         }
     }
-    if (out->count < encoder->max_chars) {
+    if (out->count < out->room) {
         out->ids[out->count++] = id;
         out->marks++;
     } else {
-        out->cut = true;
+        out->truncated = true;
     }
 }
 
-static void add_point(Output *out, uint32_t point) {
+static void add_point(Reader *out, uint32_t point) {
     const Encoder *encoder = &out->file->encoder;
     Entry entry = look_up(out->file, &encoder->characters, point);
     for (; entry.count && !out->finished; entry.count--) {
@@ -119,7 +110,7 @@ static void add_point(Output *out, uint32_t point) {
 }
 
 /* The map has the 19 + 21 + 27 jamo in the places of the first syllables. */
-static void add_syllable(Output *out, uint32_t syllable) {
+static void add_syllable(Reader *out, uint32_t syllable) {
     add_point(out, FIRST_SYLLABLE + syllable / (21 * 28));
     add_point(out, FIRST_SYLLABLE + 19 + syllable / 28 % 21);
     if (syllable % 28) add_point(out, FIRST_SYLLABLE + 19 + 21 + syllable % 28 - 1);
@@ -138,24 +129,22 @@ static bool starts_cased(const File *file, Bytes text) {
 }
 
 /* For an alphabet in which a sigma at the end of a word has an id of its own. */
-static void add_with_sigmas(Output *out, Bytes text) {
-    bool after_cased = false;
-    while (text.next < text.end && !out->finished) {
-        const uint32_t point = next_point(&text), found = case_of(out->file, point);
-        if (point == CAPITAL_SIGMA && after_cased && !starts_cased(out->file, text)) {
-            add_letter(out, out->file->encoder.final_sigma);
-        } else {
-            add_point(out, point);
-        }
-        after_cased = found == CASE_IGNORABLE ? after_cased : found == CASED;
+static void read_with_sigmas(Reader *out) {
+    const uint32_t point = next_point(&out->text), found = case_of(out->file, point);
+    if (point == CAPITAL_SIGMA && out->after_cased && !starts_cased(out->file, out->text)) {
+        add_letter(out, out->file->encoder.final_sigma);
+    } else {
+        add_point(out, point);
     }
+    out->after_cased = found == CASE_IGNORABLE ? out->after_cased : found == CASED;
 }
 
 /* Most text goes this way. Where spaces fall cannot be predicted, so it does not branch on them. */
-static const uint8_t *add_ascii(Output *out, const uint8_t *next, const uint8_t *end) {
+static void read_ascii(Reader *out, uint32_t room) {
     const Encoder *encoder = &out->file->encoder;
     const uint16_t *ascii = at(out->file, encoder->ascii_at);
-    const uint32_t folded = encoder->folded != 0, space = encoder->space, room = encoder->max_chars;
+    const uint32_t folded = encoder->folded != 0, space = encoder->space;
+    const uint8_t *next = out->text.next, *end = out->text.end;
     uint32_t *ids = out->ids, count = out->count, last = count ? ids[count - 1] : 0;
     for (; next < end && count < room && *next < 0x80 && ascii[*next]; next++) {
         const uint32_t id = ascii[*next];
@@ -165,36 +154,48 @@ static const uint8_t *add_ascii(Output *out, const uint8_t *next, const uint8_t 
     }
     if (count > out->count) out->marks = 0;
     out->count = count;
-    return next;
+    out->text.next = next;
 }
 
-static void add_text(Output *out, Bytes text) {
-    while (!out->finished) {
-        text.next = add_ascii(out, text.next, text.end);
-        if (text.next == text.end) return;
-        const uint32_t point = next_point(&text);
-        if (out->file->encoder.folded && point - FIRST_SYLLABLE < SYLLABLES) {
-            add_syllable(out, point - FIRST_SYLLABLE);
+static void read_point(Reader *out) {
+    const uint32_t point = next_point(&out->text);
+    if (out->file->encoder.folded && point - FIRST_SYLLABLE < SYLLABLES) {
+        add_syllable(out, point - FIRST_SYLLABLE);
+    } else {
+        add_point(out, point);
+    }
+}
+
+Reader svdcnn_reader_(const File *file, const char *text, size_t size, uint32_t *ids, uint32_t room) {
+    const uint8_t *bytes = (const uint8_t *)(text ? text : "");
+    Reader reader = {.file = file, .text = {bytes, bytes + size}, .ids = ids, .room = room};
+    if (file->encoder.folded) ids[reader.count++] = file->encoder.space;
+    return reader;
+}
+
+bool svdcnn_read_(Reader *reader, uint32_t wanted) {
+    const Encoder *encoder = &reader->file->encoder;
+    while (reader->text.next < reader->text.end && !reader->finished) {
+        if (reader->count - reader->marks >= wanted) return true;
+        if (encoder->cases.pages) {
+            read_with_sigmas(reader);
         } else {
-            add_point(out, point);
+            read_ascii(reader, least(reader->room, wanted));
+            if (reader->text.next < reader->text.end) read_point(reader);
         }
     }
+    if (encoder->folded && reader->count == 1 && !reader->truncated) {
+        reader->count = 0;
+    } else if (encoder->folded) {
+        add_letter(reader, encoder->space);
+    }
+    return false;
 }
 
 uint32_t svdcnn_encode(const svdcnn_model *model, const char *text, size_t size, uint32_t *ids) {
     if (!model || !model->file_ || !text || !ids) return 0;
     const File *file = model->file_;
-    const Encoder *encoder = &file->encoder;
-    const Bytes bytes = {(const uint8_t *)text, (const uint8_t *)text + size};
-    Output out = {file, ids, 0, 0, false, false};
-    if (encoder->folded) ids[out.count++] = encoder->space;
-    if (encoder->cases.pages) {
-        add_with_sigmas(&out, bytes);
-    } else {
-        add_text(&out, bytes);
-    }
-    if (!encoder->folded) return out.count;
-    if (out.count == 1 && !out.cut) return 0;
-    add_letter(&out, encoder->space);
-    return out.count;
+    Reader reader = svdcnn_reader_(file, text, size, ids, file->encoder.max_chars);
+    svdcnn_read_(&reader, UINT32_MAX);
+    return reader.count;
 }

@@ -1,4 +1,5 @@
 /* Classifies each line of stdin, and prints its label, a tab and its score.
+ * "(unsure)" follows if no label reaches its threshold, and "(truncated)" if the model read only the start.
  *
  *     cc -O2 *.c -lm -o classify
  *     echo "wake me at six" | ./classify                 with the model that is compiled in
@@ -32,13 +33,17 @@ static void *read_file(const char *path, size_t *size) {
     return bytes;
 }
 
-/* It keeps the first MAX_LINE bytes, which is far more than any model reads. Returns 0 after the last line.
- */
-static int read_line(char *line, size_t *size) {
+/* Keeps a line's first MAX_LINE bytes, which is far more than any model reads, and sets `overlong` if there
+ * were more. Returns 0 after the last line. */
+static int read_line(char *line, size_t *size, int *overlong) {
     int byte = getchar();
     if (byte == EOF) return 0;
-    for (*size = 0; byte != EOF && byte != '\n'; byte = getchar()) {
-        if (*size < MAX_LINE) line[(*size)++] = (char)byte;
+    for (*size = 0, *overlong = 0; byte != EOF && byte != '\n'; byte = getchar()) {
+        if (*size < MAX_LINE) {
+            line[(*size)++] = (char)byte;
+        } else if (byte != '\r') {
+            *overlong = 1;
+        }
     }
     if (*size && line[*size - 1] == '\r') --*size;
     return 1;
@@ -62,7 +67,8 @@ static void print_answer(const svdcnn_model *model, const svdcnn_answer *answer)
         putchar(i + 1 < count ? ',' : '\t');
     }
     for (uint32_t i = 0; i < count; i++)
-        printf("%.4f%c", answer->scores[labels[i]], i + 1 < count ? ',' : '\n');
+        printf("%s%.4f", i ? "," : "", answer->scores[labels[i]]);
+    printf("%s%s\n", answer->unsure ? "\t(unsure)" : "", answer->truncated ? "\t(truncated)" : "");
     if (fflush(stdout) != 0) fail("stdout", strerror(errno));
 }
 
@@ -78,10 +84,12 @@ int main(int argc, char **argv) {
     void *workspace = malloc(model.workspace_size);
 
     static char line[MAX_LINE];
-    while (read_line(line, &size)) {
+    int overlong;
+    while (read_line(line, &size, &overlong)) {
         svdcnn_answer answer;
         status = svdcnn_predict(&model, line, size, workspace, model.workspace_size, &answer);
         if (status != SVDCNN_OK) fail(name, svdcnn_message(status));
+        if (overlong) answer.truncated = 1;
         print_answer(&model, &answer);
     }
     free(workspace);

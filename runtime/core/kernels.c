@@ -90,14 +90,41 @@ unsigned long getauxval(unsigned long type); /* as in sys/auxv.h, which a bare t
 #define HAS_DOT_PRODUCTS 0
 #endif
 
+#ifdef SVDCNN_X86
+typedef struct {
+    uint32_t eax, ebx, ecx, edx;
+} Registers;
+
+static Registers cpuid(uint32_t leaf) {
+    Registers found;
+    __asm__("cpuid" : "=a"(found.eax), "=b"(found.ebx), "=c"(found.ecx), "=d"(found.edx) : "a"(leaf), "c"(0));
+    return found;
+}
+
+/* Returns the width of the vectors that both the processor and the system support, or 0.
+ * __builtin_cpu_supports would need a library that Clang does not link on Windows. */
+static int vector_bits(void) {
+    enum { OSXSAVE = 1 << 27, AVX2 = 1 << 5, AVX512F = 1 << 16, AVX512BW = 1 << 30, VNNI = 1 << 11 };
+    enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xE6 };
+    if (cpuid(0).eax < 7 || !(cpuid(1).ecx & OSXSAVE)) return 0;
+    uint32_t saved;
+    __asm__ volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+    const Registers has = cpuid(7);
+    if ((saved & SAVES_YMM) != SAVES_YMM || !(has.ebx & AVX2)) return 0;
+    const int wide = (has.ebx & AVX512F) && (has.ebx & AVX512BW) && (has.ecx & VNNI);
+    return wide && (saved & SAVES_ZMM) == SAVES_ZMM ? 512 : 256;
+}
+#endif
+
 const Kernels *svdcnn_kernels_(uint32_t index) {
     const Kernels *found[3];
     uint32_t count = 0;
 #if defined(SVDCNN_X86)
-    __builtin_cpu_init(); /* in case a constructor loads the model */
-    if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw"))
-        found[count++] = &svdcnn_avx512_;
-    if (__builtin_cpu_supports("avx2")) found[count++] = &svdcnn_avx2_;
+    const int bits = vector_bits();
+#ifdef SVDCNN_AVX512
+    if (bits >= 512) found[count++] = &svdcnn_avx512_;
+#endif
+    if (bits >= 256) found[count++] = &svdcnn_avx2_;
 #elif defined(SVDCNN_ARM)
     if (HAS_DOT_PRODUCTS) found[count++] = &svdcnn_neon_dot_;
     found[count++] = &svdcnn_neon_;

@@ -62,10 +62,18 @@ static inline const Filter *filter_of(const Pass *pass, size_t plane) {
     return (const Filter *)(const void *)(pass->filters + plane * pass->filter_size);
 }
 
-#if defined(__GNUC__) && !defined(SVDCNN_PLAIN)
+/* Clang has GCC's extensions on every target, but does not say so where it stands in for MSVC. */
+#if defined(__GNUC__) || defined(__clang__)
+#define GNU_EXTENSIONS
+#endif
+
+#if defined(GNU_EXTENSIONS) && !defined(SVDCNN_PLAIN)
 void svdcnn_add_rows_(const Rows *rows, int32_t *totals, uint8_t *frames);
 #if defined(__x86_64__)
 #define SVDCNN_X86
+#if defined(__clang__) || __GNUC__ >= 8 /* the first that knows VNNI */
+#define SVDCNN_AVX512
+#endif
 extern const Kernels svdcnn_avx2_, svdcnn_avx512_;
 #elif defined(__aarch64__) && defined(__ARM_NEON)
 #define SVDCNN_ARM
@@ -76,10 +84,16 @@ extern const Kernels svdcnn_wasm_;
 #endif
 #endif
 
-#ifdef __GNUC__
+#ifdef GNU_EXTENSIONS
 #define INLINE static inline __attribute__((always_inline))
 #else
 #define INLINE static inline
+#endif
+
+#ifdef _MSC_VER /* it knows `restrict` only with /std:c11 */
+#define RESTRICT __restrict
+#else
+#define RESTRICT restrict
 #endif
 
 /* UNROLLED: a tile's sums stay in registers only if its loops are unrolled, which -O2 alone does not do.
@@ -88,7 +102,11 @@ extern const Kernels svdcnn_wasm_;
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #define FOR_LANES(lane) _Pragma("clang loop unroll(disable)") for (size_t lane = 0; (lane) < LANES; (lane)++)
 #else
+#if defined(__GNUC__) && __GNUC__ >= 8
 #define UNROLLED _Pragma("GCC unroll 16")
+#else
+#define UNROLLED
+#endif
 #define FOR_LANES(lane) for (size_t lane = 0; (lane) < LANES; (lane)++)
 #endif
 

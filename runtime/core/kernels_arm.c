@@ -8,17 +8,28 @@
 #ifdef SVDCNN_ARM
 #include <arm_neon.h>
 
-#if defined(__ARM_FEATURE_DOTPROD)
-#define DOT
-#elif defined(__clang__)
+#if defined(__clang__) && !defined(__ARM_FEATURE_DOTPROD)
 #define DOT __attribute__((target("dotprod")))
 #else
-#define DOT __attribute__((target("arch=armv8.2-a+dotprod")))
+#define DOT
 #endif
 
+#if defined(__clang__) || defined(__ARM_FEATURE_DOTPROD)
 /* In assembly, since Clang before 16 has the intrinsic only where the whole file is built for it. */
 #define ADD_FOURS(sums, w, x, group)                                                                         \
     __asm__("sdot %0.4s, %1.16b, %2.4b[" #group "]" : "+w"(sums) : "w"(w), "w"(x))
+#else
+/* The same instruction, as its 32 bits. Older assemblers take `sdot` only from Armv8.2, and GCC cannot inline
+ * into a function that names an architecture of its own if the build has other extensions, such as +crypto.
+ * The loop gives each register's number a symbol. */
+#define ADD_FOURS(sums, w, x, group)                                                                         \
+    __asm__(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n" \
+            ".set .Lv\\n, \\n\n"                                                                             \
+            ".endr\n"                                                                                        \
+            ".inst %c3 | (.L%2 << 16) | (.L%1 << 5) | .L%0"                                                  \
+            : "+w"(sums)                                                                                     \
+            : "w"(w), "w"(x), "i"(0x4F80E000 | (group) % 2 << 21 | (group) / 2 << 11))
+#endif
 
 INLINE int8x16_t load_signed(const uint8_t *frame) {
     return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(frame), vdupq_n_u8(128)));

@@ -4,8 +4,32 @@
 #ifdef SVDCNN_X86
 #include <immintrin.h>
 
+#ifdef _MSC_VER /* there, Clang's immintrin.h leaves out what the whole file is not built for */
+#include <smmintrin.h>
+
+#include <avxintrin.h>
+
+#include <avx2intrin.h>
+#include <avx512fintrin.h>
+
+#include <avx512bwintrin.h>
+#include <avx512vnniintrin.h>
+#endif
+
 #define AVX2 __attribute__((target("avx2")))
 #define AVX512 __attribute__((target("avx2,avx512f,avx512bw,avx512vnni")))
+
+/* Older Clang refuses wide registers in assembly unless the whole file is built for them. */
+#if !defined(__clang__) || __clang_major__ >= 12
+#define WIDE_ASSEMBLY
+#endif
+
+/* Not _mm_loadu_si32: GCC before 11 lacks it, and up to 11.2 it fills the wrong lane (GCC bug 99754). */
+INLINE int32_t load_32(const void *bytes) {
+    int32_t value;
+    __builtin_memcpy(&value, bytes, sizeof value);
+    return value;
+}
 
 /* AVX2's one instruction for bytes saturates. So four bytes are multiplied as two pairs of 16 bits: the even
  * bytes and the odd. */
@@ -61,11 +85,12 @@ AVX2 INLINE const uint8_t *widen_256(const Pass *pass, size_t offset) {
 AVX2 INLINE void add_frames(__m256i *sums, const uint8_t *x, __m256i low, __m256i high) {
     UNROLLED
     for (size_t frame = 0; frame < 4; frame++) {
-        const __m256i pair = _mm256_broadcastd_epi32(_mm_loadu_si32(x + frame * LANES));
+        const __m256i pair = _mm256_set1_epi32(load_32(x + frame * LANES));
         sums[2 * frame] = _mm256_add_epi32(sums[2 * frame], _mm256_madd_epi16(pair, low));
         sums[2 * frame + 1] = _mm256_add_epi32(sums[2 * frame + 1], _mm256_madd_epi16(pair, high));
-        /* Or compilers reorder the additions, and run out of registers. */
+#ifdef WIDE_ASSEMBLY /* or compilers reorder the additions, and run out of registers */
         __asm__("" : "+x"(sums[2 * frame]), "+x"(sums[2 * frame + 1]));
+#endif
     }
 }
 
@@ -145,10 +170,15 @@ AVX2 static int32_t dot_256(const int16_t *features, const int8_t *weights, uint
 
 const Kernels svdcnn_avx2_ = {"avx2", product_256, mix_256, dot_256, svdcnn_add_rows_};
 
+#ifdef SVDCNN_AVX512
 /* In assembly, since GCC's intrinsic copies the sums to another register and back at every step. */
 AVX512 INLINE __m512i add_fours(__m512i sums, __m512i x, __m512i w) {
+#ifdef WIDE_ASSEMBLY
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(x), "v"(w));
     return sums;
+#else
+    return _mm512_dpbusd_epi32(sums, x, w);
+#endif
 }
 
 AVX512 INLINE __m512i four_times(const void *bytes) {
@@ -182,8 +212,7 @@ AVX512 INLINE void tile_512(const Pass *pass, size_t first, size_t offset, size_
                     weights[plane] = _mm512_loadu_si512(w + plane * pass->filter_size + 64 * group);
                 UNROLLED
                 for (size_t frame = 0; frame < frames; frame++) {
-                    const __m512i four =
-                        _mm512_broadcastd_epi32(_mm_loadu_si32(x + frame * LANES + 4 * group));
+                    const __m512i four = _mm512_set1_epi32(load_32(x + frame * LANES + 4 * group));
                     UNROLLED
                     for (size_t plane = 0; plane < planes; plane++)
                         sums[plane * frames + frame] =
@@ -254,4 +283,5 @@ AVX512 static void mix_512(const Pass *given) {
 }
 
 const Kernels svdcnn_avx512_ = {"avx512-vnni", product_512, mix_512, dot_256, svdcnn_add_rows_};
+#endif
 #endif

@@ -170,16 +170,16 @@ static bool valid_trunk(const File *file, Shapes *shapes) {
 
 /* Each part starts at a multiple of 64. The gap before it holds a slot's padding on the left. */
 static bool lay_out(svdcnn_model *model, const File *file, const Shapes *shapes) {
-    const uint64_t labels = file->labels, places = (uint64_t)file->encoder.max_chars + OVERRUN + LONGEST_RUN;
+    const uint64_t labels = file->labels, piece = PIECE;
     const uint64_t totals = (uint64_t)planes_for(file->table.width) * LANES, sums = file->trunk.head.inputs;
     const uint64_t sizes[FIRST_SLOT + SLOTS] = {
         [SCORES] = 8 * labels,
         [LOGITS] = 4 * labels,
         [RANKING] = 4 * labels,
         [GIVEN] = 4 * labels,
-        [IDS] = 4 * places,
-        [CODES] = 4 * places,
-        [ROWS] = file->table.rows ? 4 * places * runs_of(&file->table) : 0,
+        [IDS] = 4 * ((uint64_t)room_for_ids(file) + OVERRUN + LONGEST_RUN),
+        [CODES] = file->table.rows ? 4 * (piece + LONGEST_RUN) : 0,
+        [ROWS] = file->table.rows ? 4 * piece * runs_of(&file->table) : 0,
         [TOTALS] = 4 * totals,
         [SUMS] = 4 * sums,
         [FEATURES] = 2 * (totals > sums ? totals : sums),

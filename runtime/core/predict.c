@@ -35,7 +35,7 @@ static float inverse_root(float x) {
 }
 
 /* Shifts the sums down, if they need it, until they fit an int16. Returns the factor that undoes that. */
-static float narrow(const int32_t *restrict sums, int16_t *restrict features, uint32_t count) {
+static float narrow(const int32_t *RESTRICT sums, int16_t *RESTRICT features, uint32_t count) {
     uint32_t bits = 0, shift = 0;
     for (const int32_t *some = sums; some < sums + count; some += LANES) {
         FOR_LANES(lane)
@@ -77,6 +77,33 @@ static void add_head(const Run *run, const Head *head, const int32_t *sums, uint
     }
 }
 
+/* Encodes the text and sums its rows of the table. Returns whether the text was truncated. */
+static bool read_text(Run *run, const char *text, size_t size) {
+    const File *file = run->file;
+    const uint32_t room = room_for_ids(file);
+    const bool in_pieces = file->table.rows && !file->trunk.layers;
+    uint32_t *ids = part(run, IDS);
+    int32_t *totals = part(run, TOTALS);
+    for (size_t channel = 0; channel < file->table.width; channel += LANES) {
+        FOR_LANES(lane)
+            totals[channel + lane] = 0;
+    }
+    Reader reader = svdcnn_reader_(file, text, size, ids, room);
+    while (svdcnn_read_(&reader, in_pieces ? IDS_FOR_A_PIECE : UINT32_MAX)) {
+        run->evidence += svdcnn_look_up_(run, PIECE);
+        run->count += PIECE;
+        reader.count -= PIECE;
+        reader.room = least(room, file->encoder.max_chars - run->count);
+        for (uint32_t place = 0; place < reader.count; place++)
+            ids[place] = ids[PIECE + place];
+    }
+    run->count += reader.count;
+    for (uint32_t place = 0; place < OVERRUN + LONGEST_RUN; place++)
+        ids[reader.count + place] = 0;
+    if (file->table.rows) run->evidence += svdcnn_look_up_(run, reader.count);
+    return reader.truncated;
+}
+
 static void find_logits(const Run *run) {
     const File *file = run->file;
     const Gate *gate = &file->gate;
@@ -87,10 +114,8 @@ static void find_logits(const Run *run) {
     for (uint32_t label = 0; label < file->labels; label++)
         logits[label] = bias[label];
     if (file->table.rows) {
-        size_t stride = 0;
-        uint8_t *planes = has_trunk ? svdcnn_table_planes_(run, &stride) : NULL;
         const float factor = inverse_root((float)run->count + 1);
-        evidence = (float)svdcnn_look_up_(run, planes, stride) * gate->scale * factor + gate->bias;
+        evidence = (float)run->evidence * gate->scale * factor + gate->bias;
         add_head(run, &file->table.head, part(run, TOTALS), file->table.head.inputs, factor);
     }
     if (has_trunk) add_head(run, &file->trunk.head, part(run, SUMS), svdcnn_convolve_(run), 1);
@@ -127,7 +152,7 @@ static void rank(const float *logits, uint32_t count, uint32_t *ranking, uint32_
         ranking[place] = from[place];
 }
 
-static double threshold_of(const svdcnn_model *model, uint32_t label) {
+static double stated_threshold(const svdcnn_model *model, uint32_t label) {
     if (model->threshold_ >= 0) return model->threshold_;
     const File *file = model->file_;
     const uint32_t *halves = at(file, file->thresholds_at + (file->thresholds > 1 ? 8 * label : 0));
@@ -138,7 +163,15 @@ static double threshold_of(const svdcnn_model *model, uint32_t label) {
     return threshold.real;
 }
 
-static svdcnn_answer decide(const svdcnn_model *model, const Run *run) {
+/* A model with a table needs more than the scores that a shut gate leaves. See docs/format.md. */
+static double threshold_of(const svdcnn_model *model, uint32_t label) {
+    const File *file = model->file_;
+    const double stated = stated_threshold(model, label);
+    const double minimum = file->multi_label ? 0.001 : 3.0 / (2 * file->labels + 1);
+    return file->table.rows && stated > 0 && stated < minimum ? minimum : stated;
+}
+
+static svdcnn_answer decide(const svdcnn_model *model, const Run *run, bool truncated) {
     const uint32_t labels = model->labels;
     const float *logits = part(run, LOGITS);
     double *scores = part(run, SCORES);
@@ -161,20 +194,21 @@ static svdcnn_answer decide(const svdcnn_model *model, const Run *run) {
     for (uint32_t place = 0; place < (model->multi_label ? labels : 1); place++) {
         if (scores[ranking[place]] >= threshold_of(model, ranking[place])) given[count++] = ranking[place];
     }
-    return (svdcnn_answer){scores[best], best, count == 0, count, given, ranking, scores, logits};
+    return (svdcnn_answer){scores[best], best, count == 0, count, given, ranking, scores, logits, truncated};
 }
 
 svdcnn_status svdcnn_predict(const svdcnn_model *model, const char *text, size_t size, void *workspace,
                              size_t workspace_size, svdcnn_answer *answer) {
     if (!model || !model->file_ || (!text && size) || !answer) return SVDCNN_BAD_ARGUMENT;
     if (!workspace || workspace_size < model->workspace_size) return SVDCNN_SMALL_WORKSPACE;
-    Run run = {model->file_, model->kernels_, (uint8_t *)workspace + (0 - (uintptr_t)workspace) % 64,
-               model->layout_, 0};
-    uint32_t *ids = part(&run, IDS);
-    run.count = svdcnn_encode(model, text, size, ids);
-    for (uint32_t place = 0; place < OVERRUN + LONGEST_RUN; place++)
-        ids[run.count + place] = 0;
+    Run run = {model->file_,
+               model->kernels_,
+               (uint8_t *)workspace + (0 - (uintptr_t)workspace) % 64,
+               model->layout_,
+               0,
+               0};
+    const bool truncated = read_text(&run, text, size);
     find_logits(&run);
-    *answer = decide(model, &run);
+    *answer = decide(model, &run, truncated);
     return SVDCNN_OK;
 }

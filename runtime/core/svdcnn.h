@@ -12,12 +12,21 @@
  * Switches for the compiler:
  *     -DSVDCNN_NO_CHECKSUM   skip the checksum at load. Every size and offset is still checked.
  *     -DSVDCNN_PLAIN         leave out the tuned kernels.
+ *     -DSVDCNN_BUILD_SHARED  export the functions below, when building a DLL or another shared library.
  */
 #ifndef SVDCNN_H
 #define SVDCNN_H
 
 #include <stddef.h>
 #include <stdint.h>
+
+#if defined(SVDCNN_BUILD_SHARED) && defined(_WIN32)
+#define SVDCNN_API __declspec(dllexport)
+#elif defined(SVDCNN_BUILD_SHARED) && defined(__GNUC__)
+#define SVDCNN_API __attribute__((visibility("default")))
+#else
+#define SVDCNN_API
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -60,32 +69,33 @@ typedef struct {
     const uint32_t *ranking; /* [labels] every label, best first */
     const double *scores;    /* [labels] by label */
     const float *logits;     /* [labels] by label */
+    uint32_t truncated;      /* 1 if the text was longer than the model reads */
 } svdcnn_answer;
 
 /* Checks the bytes, and uses them in place: they must outlive the model, and start at a multiple of 4.
  * A multiple of 64 is the fastest. */
-svdcnn_status svdcnn_load(svdcnn_model *model, const void *bytes, size_t size);
+SVDCNN_API svdcnn_status svdcnn_load(svdcnn_model *model, const void *bytes, size_t size);
 
 /* `text` is `size` bytes of UTF-8. Bytes that are not UTF-8 read as U+FFFD.
  * The workspace may start at any address, and hold anything. */
-svdcnn_status svdcnn_predict(const svdcnn_model *model, const char *text, size_t size, void *workspace,
-                             size_t workspace_size, svdcnn_answer *answer);
+SVDCNN_API svdcnn_status svdcnn_predict(const svdcnn_model *model, const char *text, size_t size,
+                                        void *workspace, size_t workspace_size, svdcnn_answer *answer);
 
 /* The label's name, or NULL if there is no such label. */
-const char *svdcnn_label(const svdcnn_model *model, uint32_t label);
+SVDCNN_API const char *svdcnn_label(const svdcnn_model *model, uint32_t label);
 
 /* One sentence on what went wrong, and what to do. */
-const char *svdcnn_message(svdcnn_status status);
+SVDCNN_API const char *svdcnn_message(svdcnn_status status);
 
 /* Replaces the file's thresholds with one from 0 to 1. Call it before threads share the model. */
-svdcnn_status svdcnn_set_threshold(svdcnn_model *model, double threshold);
+SVDCNN_API svdcnn_status svdcnn_set_threshold(svdcnn_model *model, double threshold);
 
 /* Picks other kernels than the fastest, by name: "plain", "avx2", "avx512-vnni", "neon", "neon-dot" or
  * "wasm-simd". It fails if this build or this processor lacks them. The answers stay the same. */
-svdcnn_status svdcnn_set_kernels(svdcnn_model *model, const char *name);
+SVDCNN_API svdcnn_status svdcnn_set_kernels(svdcnn_model *model, const char *name);
 
 /* Writes the text's character ids, at most `max_chars` of them, and returns their number. */
-uint32_t svdcnn_encode(const svdcnn_model *model, const char *text, size_t size, uint32_t *ids);
+SVDCNN_API uint32_t svdcnn_encode(const svdcnn_model *model, const char *text, size_t size, uint32_t *ids);
 
 #ifdef __cplusplus
 }

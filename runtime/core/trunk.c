@@ -73,7 +73,7 @@ static void pad(const Tensor *tensor, uint32_t end, bool in_window) {
     }
 }
 
-static void pool_plane(const uint8_t *restrict source, uint8_t *restrict target, uint32_t frames) {
+static void pool_plane(const uint8_t *RESTRICT source, uint8_t *RESTRICT target, uint32_t frames) {
     for (; frames; frames--, source += (size_t)2 * LANES, target += LANES) {
         FOR_LANES(lane) {
             const uint8_t a = source[lane], b = source[LANES + lane], c = source[2 * LANES + lane];
@@ -130,7 +130,7 @@ static void filter(const Run *run, const Layer *layer, Tensor *slots, bool in_wi
 }
 
 /* Less `rest` for each frame, so that the frames past the text add nothing. */
-static void sum_frames(const Frame *frames, uint32_t count, Frame rest, int32_t *restrict sums) {
+static void sum_frames(const Frame *frames, uint32_t count, Frame rest, int32_t *RESTRICT sums) {
     FOR_LANES(lane)
         sums[lane] = -(int32_t)count * rest.lanes[lane];
     while (count) {

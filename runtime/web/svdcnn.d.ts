@@ -17,6 +17,8 @@ export interface Prediction {
   unsure: boolean;
   /** The labels that reach their threshold, best first. Only a multi-label model gives more than one. */
   labels: string[];
+  /** Whether the text was longer than the model reads, so that the answer is for its start alone. */
+  truncated: boolean;
 }
 
 /** What the file says of itself. */
@@ -48,7 +50,7 @@ export class Classifier {
   readonly labels: readonly string[];
   readonly manifest: Manifest;
 
-  /** A text that is too long is cut. */
+  /** Classifies a text. One that is too long is cut, and its answer has `truncated`. */
   predict(text: string): Prediction;
 
   /** The character ids that the network sees, with no padding. */

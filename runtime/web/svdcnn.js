@@ -19,15 +19,17 @@
  * @property {() => number} ids
  */
 
-// Where svdcnn_answer's fields lie, in 32-bit words. The last three are addresses.
+// Where svdcnn_answer's fields lie, in 32-bit words. GIVEN, RANKING and SCORES are addresses.
 const GIVEN_COUNT = 4;
 const GIVEN = 5;
 const RANKING = 6;
 const SCORES = 7;
+const TRUNCATED = 9;
 
 // TextEncoder would turn half of a surrogate pair into U+FFFD, which a model's alphabet may hold.
-const LONE_SURROGATE = /\p{Surrogate}/gu;
-const NONCHARACTER = "\u{10FFFF}";
+// No alphabet holds a surrogate, so the bytes of U+D800 serve for any.
+const LONE_SURROGATE = /\p{Surrogate}/u;
+const SURROGATE_BYTES = [0xed, 0xa0, 0x80];
 
 const utf8 = new TextEncoder();
 const inNode = Boolean(Reflect.get(globalThis, "process")?.versions?.node);
@@ -100,7 +102,8 @@ export class Classifier {
     const labels = [];
     for (let rank = 0; rank < words[answer + GIVEN_COUNT]; rank++) labels.push(names[words[given + rank]]);
     const label = names[words[ranking]];
-    return { label, score: scores[label], scores, unsure: labels.length === 0, labels };
+    const truncated = words[answer + TRUNCATED] !== 0;
+    return { label, score: scores[label], scores, unsure: labels.length === 0, labels, truncated };
   }
 
   /** @param {string} text */
@@ -118,10 +121,18 @@ export class Classifier {
     if (typeof text !== "string") {
       throw new TypeError(`expected one string, not ${text === null ? text : typeof text}`);
     }
-    const whole = text.replace(LONE_SURROGATE, NONCHARACTER);
-    const most = 3 * whole.length;
+    const most = 3 * text.length;
     if (most > this.#text.length) this.#makeRoom(most);
-    return utf8.encodeInto(whole, this.#text).written;
+    if (!LONE_SURROGATE.test(text)) return utf8.encodeInto(text, this.#text).written;
+
+    const [first, ...rest] = text.split(LONE_SURROGATE);
+    let size = utf8.encodeInto(first, this.#text).written;
+    for (const part of rest) {
+      this.#text.set(SURROGATE_BYTES, size);
+      size += SURROGATE_BYTES.length;
+      size += utf8.encodeInto(part, this.#text.subarray(size)).written;
+    }
+    return size;
   }
 
   /** @param {number} size */

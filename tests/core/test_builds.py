@@ -3,6 +3,7 @@
 import gzip
 import platform
 import subprocess
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -51,7 +52,7 @@ def finished(*command, **options):
 def folder(tmp_path_factory):
     name, fields = NETWORKS["svdcnn-ngram"]
     checkpoint = small_checkpoint(name, labels=LABELS, width=3 / 16, length=128, **fields)
-    path = tmp_path_factory.mktemp("c")
+    checkpoint, path = replace(checkpoint, threshold=0.6), tmp_path_factory.mktemp("c")
     write_files(convert(checkpoint, "c", texts=texts_for(checkpoint.model.config)).files, path)
     return path
 
@@ -103,11 +104,17 @@ def test_the_example_gives_the_checked_answers_and_keeps_labels_as_text(folder, 
     classifier = Classifier.load(folder / "model.svdcnn")
     texts = [*texts_for(classifier.manifest, 30), "é" * 600_000]
     lines = finished(*on(emulator), built(folder, compiler) / "example", input="\r\n".join(texts).encode())
-    labels, scores = zip(*(line.split("\t") for line in lines.decode().splitlines()), strict=True)
+    rows = [line.split("\t") for line in lines.decode().splitlines()]
+    labels, scores = zip(*(row[:2] for row in rows), strict=True)
     printed = dict(zip(LABELS, (*LABELS[:2], "tab\\x09and\\x1b\\x9b é"), strict=True))
     expected = classifier.predict_many(texts)
     assert list(labels) == [printed[each.label] for each in expected] and len(set(labels)) == 3
     assert list(map(float, scores)) == pytest.approx([each.score for each in expected], abs=6e-5)
+    notes = [["(unsure)"] * answer.unsure + ["(truncated)"] * answer.truncated for answer in expected]
+    assert [row[2:] for row in rows] == notes and {len(note) for note in notes} >= {0, 1}
+    assert (
+        {answer.unsure for answer in expected} == {answer.truncated for answer in expected} == {False, True}
+    )
 
 
 def test_the_example_opens_another_model_or_says_why_not(folder, tmp_path):

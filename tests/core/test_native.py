@@ -53,16 +53,25 @@ def utf8(text):
     return text.encode("utf-8", "surrogatepass")
 
 
+def is_truncated(core, text):
+    core(utf8(text))
+    return core._answer.truncated == 1
+
+
 def test_golden_ids():
     for entry, (core, _) in zip(ENCODERS, encoders(), strict=False):
         assert [core.encode(utf8(case["text"])) for case in entry["cases"]] == [
             case["ids"] for case in entry["cases"]
+        ]
+        assert [is_truncated(core, case["text"]) for case in entry["cases"]] == [
+            case["truncated"] for case in entry["cases"]
         ]
 
 
 def assert_same_ids(texts):
     for core, encode in encoders():
         assert [core.encode(utf8(text)) for text in texts] == [encode(text).tolist() for text in texts]
+        assert [is_truncated(core, text) for text in texts] == [*map(encode.is_truncated, texts)]
 
 
 @given(st.text(st.characters() | st.sampled_from("ΣΣaiİ'.  \u0307\u0301\u0323\u0345\u200b한")))
@@ -73,7 +82,7 @@ def test_any_text_gets_python_s_ids(text):
 def test_so_do_awkward_ones_and_every_character_that_a_map_may_list():
     points = [*range(0x20000), *range(0x2F800, 0x2FA20), *range(0xE0000, 0xE0200), 0x10FFFF]
     texts = ["a".join(map(chr, points[start : start + 8])) for start in range(0, len(points), 8)]
-    for core, encode in encoders()[1 : len(ENCODERS) : len(ENCODERS) - 2]:
+    for core, encode in (encoders()[1], encoders()[len(ENCODERS) - 1]):
         assert [core.encode(utf8(text)) for text in texts] == [encode(text).tolist() for text in texts]
     assert_same_ids(awkward_texts(300))
 

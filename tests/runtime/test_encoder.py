@@ -20,6 +20,9 @@ def test_golden_ids(golden):
     assert [encode(case["text"]).tolist() for case in golden["cases"]] == [
         case["ids"] for case in golden["cases"]
     ]
+    assert [encode.is_truncated(case["text"]) for case in golden["cases"]] == [
+        case["truncated"] for case in golden["cases"]
+    ]
 
 
 def test_golden_windows():

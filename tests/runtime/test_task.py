@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from svdcnn.runtime.task import NO_CLASS, MultiLabel, SingleLabel
+from svdcnn.runtime.task import NO_CLASS, MultiLabel, task_for
 
 from support import ROOT
 
@@ -22,14 +22,16 @@ EXTREME = st.floats(allow_nan=False, allow_infinity=False, width=32)
 
 @pytest.mark.parametrize("golden", ANSWERS)
 def test_golden_answers(golden):
-    head = golden["labels"], golden["threshold"]
-    task = MultiLabel(*head, golden.get("thresholds", ())) if golden["multi_label"] else SingleLabel(*head)
+    head = golden["labels"], golden["multi_label"], golden["threshold"], golden.get("thresholds", ())
+    task = task_for(*head, has_table="table" in golden)
     for case in golden["cases"]:
         found = task.predict(np.float32(case["logits"]))
         assert [*found.scores] == case["ranked"]
         assert [*found.scores.values()] == pytest.approx(case["scores"], abs=1e-9)
         assert (found.label, found.score) == next(iter(found.scores.items()))
         assert ([*found.labels], found.unsure) == (case["labels"], case["unsure"])
+        (mask,) = task.given(task.probabilities(np.float32([case["logits"]])))
+        assert {*np.array(task.labels)[mask]} == {*case["labels"]}
 
 
 @settings(max_examples=40)

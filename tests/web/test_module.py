@@ -52,6 +52,10 @@ def test_golden_ids(built_in):
     entries = GOLDEN["encoders"] + GOLDEN["folded_encoders"]
     jobs = [(encoder_model(entry), [case["text"] for case in entry["cases"]]) for entry in entries]
     assert on_each(built_in, "encode", jobs) == [[case["ids"] for case in each["cases"]] for each in entries]
+    truncated = [
+        [answer["truncated"] for answer in answers] for answers in on_each(built_in, "predict", jobs)
+    ]
+    assert truncated == [[case["truncated"] for case in entry["cases"]] for entry in entries]
 
 
 def test_golden_answers(built_in):
