@@ -1,9 +1,11 @@
 """A ranking or a shrinking, as tables and as a page."""
 
+from svdcnn.base.terminal import counted
 from svdcnn.layers.ablation import Ranking
 from svdcnn.layers.shrinker import Shrinking
 from svdcnn.layers.survey import Survey
 from svdcnn.report.charts import Axis, HeatMap, Plot, Series
+from svdcnn.report.direction import phrase
 from svdcnn.report.page import Figures, Report
 from svdcnn.report.table import MISSING, Table
 
@@ -19,18 +21,17 @@ def report(done: Survey | Shrinking) -> Report:
         sections += [_ranked(done.ranking), _resets(done.ranking), _movement(done.ranking)]
     if isinstance(done, Shrinking):
         sections = [*_shrunk(done), *sections]
-    return Report(
-        f"Layers of {done.path.name if done.path else done.name}", _facts(done), sections, done.notes
-    )
+    title = phrase("Layers of {}", done.path.name if done.path else done.name)
+    return Report(title, _facts(done), sections, done.notes)
 
 
 def _facts(done: Survey | Shrinking) -> dict[str, str]:
     if isinstance(done, Survey):
-        return {"model": done.name, "accuracy": f"{done.ranking.score:.1%} on {done.rows:,} texts"}
+        return {"model": done.name, "accuracy": f"{done.ranking.score:.1%} on {counted(done.rows, 'text')}"}
     return {
         "model": done.name,
-        "limit": f"{done.limit:,} bytes",
-        "recovery": f"{done.steps:,} steps, {done.seconds / 60:.1f} minutes in all",
+        "limit": counted(done.limit, "byte"),
+        "recovery": f"{counted(done.steps, 'step')}, {done.seconds / 60:.1f} minutes in all",
     }
 
 
@@ -59,8 +60,14 @@ def _ranked(ranking: Ranking) -> Table:
 def _shrunk(done: Shrinking) -> list[Table]:
     widths = [(name, str(width), str(done.after.widths[name])) for name, width in done.before.widths.items()]
     figures = [
-        (name, f"{it.parameters:,}", f"{it.exported_bytes:,}", f"{it.accuracy:.1%}", f"{it.milliseconds:.3f}")
-        for name, it in (("before", done.before), ("after", done.after))
+        (
+            name,
+            f"{model.parameters:,}",
+            f"{model.exported_bytes:,}",
+            f"{model.accuracy:.1%}",
+            f"{model.milliseconds:.3f}",
+        )
+        for name, model in (("before", done.before), ("after", done.after))
     ]
     caption = "The stem and the shortcuts set a stage's width."
     return [
@@ -86,15 +93,17 @@ def _resets(ranking: Ranking) -> Figures:
 
 def _movement(ranking: Ranking) -> Figures:
     norms = {
-        "Frobenius": {it.name: it.moved for it in ranking.layers if it.moved},
-        "relative": {it.name: it.moved_relative for it in ranking.layers if it.moved_relative},
+        "Frobenius": {layer.name: layer.moved for layer in ranking.layers if layer.moved},
+        "relative": {layer.name: layer.moved_relative for layer in ranking.layers if layer.moved_relative},
     }
     cells = {
         (name, column): (value / max(found.values()), f"{value:.3g}")
         for column, found in norms.items()
         for name, value in found.items()
     }
-    points = [Series(it.name, [(it.moved, 100 * it.harm)]) for it in ranking.layers if it.moved]
+    points = [
+        Series(layer.name, [(layer.moved, 100 * layer.harm)]) for layer in ranking.layers if layer.moved
+    ]
     harm = Plot("Does it predict harm?", Axis("Frobenius norm"), Axis("points lost"), points, lines=False)
     charts = [HeatMap("By layer", ranking.order, [*norms], cells), harm] if cells else []
     return Figures("How far the weights moved in training", charts)

@@ -7,10 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from svdcnn.base.terminal import printable
+from svdcnn.report.direction import phrase, text_spans, with_isolates
+from svdcnn.report.names import short_names, text_width
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis as DrawnAxis
 
 Bar = tuple[str, float, str, int]  # its label, length, text and colour
 
@@ -22,11 +24,12 @@ _ON_DARK = ("#4d9fec", "#f5874a", "#35c79e", "#e58cc0", "#e9c046", "#d5dae2", "#
 DARK = {INK: "#e6eaf0", MUTED: "#9ba6b4", RULE: "#2a313b", CARD: "#181d24"}
 DARK.update(zip(_SERIES, _ON_DARK, strict=True))
 
+_FONT_SIZE, _TICK_PAD = 9.5, 3.5  # in points
 _STYLE = {
     "svg.fonttype": "none",  # text stays text, in the reader's fonts, which have every script
     "svg.hashsalt": "svdcnn",  # the same chart gives the same bytes
     "text.parse_math": False,  # $x$ is a label, not a formula
-    "font.size": 9.5,
+    "font.size": _FONT_SIZE,
     "figure.facecolor": CARD,
     "axes.edgecolor": RULE,
     "axes.axisbelow": True,
@@ -57,7 +60,7 @@ class Chart:
     title: str
 
     def draw(self, axes: "Axes") -> tuple[float, float]:
-        """Returns the axes' width and height in points. An artist's gid becomes its tooltip."""
+        """Draw, and return the axes' width and height in points. An artist's gid becomes its tooltip."""
         raise NotImplementedError
 
     def svg(self, *, inline: bool = False) -> str:
@@ -138,7 +141,7 @@ class Bars(Chart):
         labels, lengths, texts, colours = zip(*self.bars, strict=True)
         drawn = axes.barh(range(len(labels)), lengths, color=[colour(index) for index in colours])
         axes.bar_label(drawn, texts, padding=4, color=MUTED)
-        axes.set_yticks(range(len(labels)), [_shorten(label) for label in labels], color=INK)
+        _name_ticks(axes.yaxis, labels, short_names(labels), color=INK)
         axes.set(xticks=[], ylim=(len(labels) - 0.5, -0.5), frame_on=False)
         return 120, 14 * len(labels)
 
@@ -157,12 +160,13 @@ class HeatMap(Chart):
             if row in self.rows and column in self.columns:
                 x, y = self.columns.index(column), self.rows.index(row)
                 cell = Rectangle((x - 0.5, y - 0.5), 1, 1, facecolor=colour(0), alpha=0.1 + 0.65 * shade)
-                axes.add_artist(cell).set_gid(_tip(f"{row} → {column}: {text}"))
+                axes.add_artist(cell).set_gid(_tip(phrase("{} → {}: {}", row, column, text)))
                 if roomy:
                     axes.text(x, y, text, ha="center", va="center")
         axes.xaxis.tick_top()
-        axes.set_xticks(range(len(self.columns)), map(_shorten, self.columns), **_UPRIGHT)
-        axes.set_yticks(range(len(self.rows)), map(_shorten, self.rows))
+        short = short_names([*self.rows, *self.columns])
+        _name_ticks(axes.xaxis, self.columns, short, **_UPRIGHT)
+        _name_ticks(axes.yaxis, self.rows, short)
         axes.set(xlim=(-0.5, len(self.columns) - 0.5), ylim=(len(self.rows) - 0.5, -0.5))
         width, height = (34, 22) if roomy else (11, 11)
         return width * len(self.columns), height * len(self.rows)
@@ -177,10 +181,17 @@ def _fits(value: float, axis: Axis) -> bool:
 
 
 def _tip(text: str) -> str:
-    return f"tip:{printable(text)}"
+    return f"tip:{with_isolates(text_spans(text))}"
 
 
-def _shorten(label: str) -> str:
-    """Cut from the middle, because names of files and layers differ at their ends."""
-    text = printable(label)
-    return text if len(text) <= 26 else f"{text[:12]}…{text[-12:]}"
+def _name_ticks(axis: "DrawnAxis", names: Sequence[str], short: Mapping[str, str], **style: Any) -> None:
+    """Label each tick with a short name, which has the whole name as its tooltip."""
+    axis.set_ticks(range(len(names)), [with_isolates(text_spans(short[name])) for name in names], **style)
+    for name, label in zip(names, axis.get_ticklabels(), strict=True):
+        if short[name] != name:
+            label.set_gid(_tip(name))
+    # matplotlib's font has no Chinese, and may measure it too narrow, so an unseen line keeps the room.
+    room = _TICK_PAD + _FONT_SIZE / 2 * max((text_width(short[name]) for name in names), default=0)
+    end = (0, room) if axis is axis.axes.xaxis else (-room, 0)
+    unseen = {"arrowstyle": "-", "linewidth": 0, "shrinkA": 0}
+    axis.axes.annotate("", (0, 1), end, "axes fraction", "offset points", arrowprops=unseen)

@@ -17,9 +17,9 @@ from svdcnn.base.outputs import (
     refuse_inputs,
     write_output,
 )
-from svdcnn.base.terminal import print_json, printable
+from svdcnn.base.terminal import print_json
 from svdcnn.report import charts
-from svdcnn.report.table import Failure, Table, markdown_table, print_facts, print_table
+from svdcnn.report.table import Table, markdown_table, markdown_text, print_facts, print_table
 
 
 @dataclass(frozen=True)
@@ -37,31 +37,31 @@ class Report:
     title: str
     facts: Mapping[str, str]  # under the title
     sections: Sequence[Table | Figures]  # an empty one is left out
-    notes: Sequence[str] = ()  # for the page, since a terminal has had them on stderr
+    notes: Sequence[str] = ()  # the warnings that lead a file; a terminal has had them on stderr
 
     @property
     def tables(self) -> list[Table]:
-        return [each for each in self.sections if isinstance(each, Table) and each.rows]
+        return [section for section in self.sections if isinstance(section, Table) and section.rows]
 
     def markdown(self) -> str:
+        tables = [section for section in self._in_a_file() if isinstance(section, Table)]
         # The comment is how a later run knows that it may replace the file.
-        return "\n".join(
-            [f"# {printable(self.title)}\n<!-- svdcnn report -->\n", *map(markdown_table, self.tables)]
-        )
+        heading = f"# {markdown_text(self.title)}\n<!-- svdcnn report -->\n"
+        return "\n".join([heading, *map(markdown_table, tables)])
 
     def html(self) -> str:
-        import jinja2
+        from svdcnn.report.markup import render
 
-        pages = jinja2.Environment(
-            loader=jinja2.PackageLoader("svdcnn.report", ""),
-            autoescape=True,
-            finalize=lambda value: printable(value) if type(value) is str else value,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        pages.tests["failure"] = lambda cell: isinstance(cell, Failure)
-        sections = [*self.sections, Table.listing("Notes", self.notes)]
-        return pages.get_template("page.html").render(report=self, sections=sections, charts=charts)
+        return render(self.title, self.facts, self._in_a_file())
+
+    def _in_a_file(self) -> list[Table | Figures]:
+        """Return the sections that are not empty, with the warnings first."""
+        sections = [
+            section
+            for section in (*self.sections, Table.listing("Warnings and notes", self.notes))
+            if (section.rows if isinstance(section, Table) else section.charts)
+        ]
+        return sorted(sections, key=lambda section: not (isinstance(section, Table) and section.is_warning))
 
 
 def check_report(path: Path | None, inputs: Inputs, json_kind: FileKind = JSON_REPORT) -> None:

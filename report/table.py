@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Literal
 
 from svdcnn.base.terminal import printable
+from svdcnn.report.direction import MARK, Span, sentence_spans, text_spans, with_isolates
 
 
 class Failure(str):
@@ -42,16 +43,29 @@ class Table:
     def listing(cls, title: str, lines: Iterable[str]) -> "Table":
         return cls(title, ("",), [(line,) for line in lines])
 
+    def first(self, most: int | None, which: str = "first") -> "Table":
+        """Keep at most so many rows. If that cuts any, the caption says "The 5 `which` of 120."."""
+        if most is None or len(self.rows) <= most:
+            return self
+        kept = f"first {most:,}" if which == "first" else f"{most:,} {which}"
+        caption = f"The {kept} of {len(self.rows):,}. {self.caption}".strip()
+        return replace(self, rows=self.rows[:most], caption=caption)
+
     def alignments(self) -> list[Literal["left", "right"]]:
         """Columns of figures go to the right."""
         return [
-            "right" if index > 0 and all(_is_figure(row[index]) for row in self.rows) else "left"
+            "right" if index > 0 and all(is_figure(row[index]) for row in self.rows) else "left"
             for index in range(len(self.columns))
         ]
 
     @property
     def is_list(self) -> bool:
         return list(self.columns) == [""]
+
+    @property
+    def is_warning(self) -> bool:
+        """A list of warnings or failures leads a page, and stands out there."""
+        return self.is_list and self.title.startswith(("Warning", "Failed"))
 
     def groups(self) -> list[list[Sequence[str]]]:
         """The rows, in runs that share a first cell. Where no two do, they are all one group."""
@@ -68,7 +82,7 @@ class Table:
         return replace(self, columns=[self.columns[index] for index in kept], rows=rows)
 
 
-def _is_figure(cell: str) -> bool:
+def is_figure(cell: str) -> bool:
     return isinstance(cell, Failure) or bool(_FIGURE.match(cell))
 
 
@@ -108,20 +122,27 @@ def print_facts(title: str, facts: Mapping[str, str]) -> None:
 
 def markdown_table(table: Table) -> str:
     def row(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(map(_escape_inline, cells))} |"
+        return f"| {' | '.join(_escape_inline(text_spans(cell)) for cell in cells)} |"
 
     if table.is_list:
         lines = [f"- {_escape_line(line)}" for (line,) in table.rows]
     else:
         rules = ("---:" if alignment == "right" else "---" for alignment in table.alignments())
         lines = [row(table.columns), f"|{'|'.join(rules)}|", *map(row, table.rows)]
-    parts = table.title and f"## {_escape_inline(table.title)}", "\n".join(lines), _escape_line(table.caption)
+    parts = table.title and f"## {markdown_text(table.title)}", "\n".join(lines), _escape_line(table.caption)
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _escape_inline(text: str) -> str:
-    return _INLINE.sub(r"\\\g<0>", printable(text).strip())
+def markdown_text(sentence: str) -> str:
+    """Escape a sentence, so that Markdown shows it as it is."""
+    return _escape_inline(sentence_spans(sentence))
+
+
+def _escape_inline(spans: Iterable[Span]) -> str:
+    """Direction marks become character references, which a page obeys and a terminal does not."""
+    escaped = _INLINE.sub(r"\\\g<0>", with_isolates(spans).strip())
+    return MARK.sub(lambda mark: f"&#x{ord(mark[0]):x};", escaped)
 
 
 def _escape_line(text: str) -> str:
-    return _OPENING.sub(r"\1\\", _escape_inline(text))
+    return _OPENING.sub(r"\1\\", markdown_text(text))

@@ -1,28 +1,33 @@
 """A finished run, as tables and as a page."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from svdcnn.base.terminal import counted
 from svdcnn.report.charts import Axis, Plot, Series
 from svdcnn.report.confusions import confusion_matrix
+from svdcnn.report.direction import joined, phrase
 from svdcnn.report.page import Figures, Report
 from svdcnn.report.table import Table
 from svdcnn.training.evaluation import Interval, Scores
 from svdcnn.training.trainer import Training
 
-_CONFUSIONS = 5
+_CONFUSIONS_IN_BRIEF, _CONFUSIONS = 5, 20
 _ROWS_IN_BRIEF, _CHARACTERS_IN_BRIEF = 10, 60
 
 
 def report(done: Training, *, brief: bool = False) -> Report:
-    """A `brief` one, for a terminal, has only the first suspects and conflicts."""
-    counts = {(each.label, each.predicted): each.count for each in done.evaluation.confusions}
+    """Return the run's report. A `brief` one, for a terminal, has only the first rows of each list."""
+    counts = {(pair.label, pair.predicted): pair.count for pair in done.evaluation.confusions}
     sections = (
         _scores(done),
         _suspects(done, brief),
         _conflicts(done, brief),
-        _worst_confusions(done),
+        _worst_confusions(done, brief),
         _curves(done),
         confusion_matrix(done.labels, counts),
     )
-    title = f"Training {done.path.name if done.path else done.name}"
+    title = phrase("Training {}", done.path.name if done.path else done.name)
     return Report(title, _facts(done), sections, done.notes)
 
 
@@ -32,14 +37,15 @@ def _facts(done: Training) -> dict[str, str]:
     below = "with no label at its threshold" if done.multi_label else f"below {done.threshold:g}"
     teacher = f"{done.teacher} with TF-IDF, {done.teacher_accuracy or 0:.1%} on validation"
     several = f"micro-F1 {found.micro_f1_of_labels or 0:.1%}, macro-F1 {found.macro_f1_of_labels or 0:.1%}"
+    minutes = f"{done.seconds / 60:.1f} minutes"
     return {
-        "model": f"{done.name}, {done.parameters:,} parameters",
-        "reads": f"{done.length} characters, for {len(done.labels)} labels",
+        "model": f"{done.name}, {counted(done.parameters, 'parameter')}",
+        "reads": f"{counted(done.length, 'character')}, for {counted(len(done.labels), 'label')}",
         "exported": f"{done.exported_bytes:,} bytes as {done.precision} TFLite",
         "unsure": f"{below}, which is {1 - found.sure:.1%} of the texts{rest}",
         **({"all labels": f"{several}, at thresholds near {done.threshold:g}"} if done.multi_label else {}),
         **({"teacher": teacher} if done.teacher else {}),
-        "training": f"{done.rows:,} rows, {done.steps:,} steps, {done.seconds / 60:.1f} minutes",
+        "training": f"{counted(done.rows, 'row')}, {counted(done.steps, 'step')}, {minutes}",
     }
 
 
@@ -71,13 +77,11 @@ def _scores(done: Training) -> Table:
         caption += " TF-IDF wins on clean text here, so consider it if you have room for its vocabulary."
     if found.model.accuracy_interval[0] <= found.majority:
         caption += " The model is not clearly better than always giving the commonest label."
-    title = f"On {found.texts:,} {found.split} texts"
-    return Table(
-        f"On {found.texts:,} texts, by {done.folds}-fold cross-validation" if crossed else title,
-        columns,
-        rows,
-        caption,
-    )
+    if crossed:
+        title = f"On {counted(found.texts, 'text')}, by {done.folds}-fold cross-validation"
+    else:
+        title = f"On {counted(found.texts, f'{found.split} text')}"
+    return Table(title, columns, rows, caption)
 
 
 def _cells(scores: Scores, multi_label: bool) -> list[str]:
@@ -95,35 +99,55 @@ def _shown(text: str, brief: bool) -> str:
     return f"{text[: _CHARACTERS_IN_BRIEF - 3]}..." if brief and len(text) > _CHARACTERS_IN_BRIEF else text
 
 
-def _more(count: int, brief: bool) -> str:
-    return f" --report and --json list {count:,}." if brief and count > _ROWS_IN_BRIEF else ""
+def _listed(table: Table, brief: bool) -> Table:
+    """Keep every row for a page, and for a terminal the first few, saying where the rest are."""
+    if not brief or len(table.rows) <= _ROWS_IN_BRIEF:
+        return table
+    caption = f"{table.caption} --report and --json list {len(table.rows):,}."
+    return replace(table, caption=caption).first(_ROWS_IN_BRIEF)
 
 
 def _suspects(done: Training, brief: bool) -> Table:
     rows = [
-        (str(each.row), each.label, f"{each.probability:.1%}", each.likelier, _shown(each.text, brief))
-        for each in done.suspects[: _ROWS_IN_BRIEF if brief else None]
+        (
+            str(suspect.row),
+            suspect.label,
+            f"{suspect.probability:.1%}",
+            suspect.likelier,
+            _shown(suspect.text, brief),
+        )
+        for suspect in done.suspects
     ]
     caption = "The other rows make these labels the least likely. Some are only unusual, so read them first."
     columns = ("row", "label", "its chance", "likelier", "text")
-    return Table("Labels to check", columns, rows, caption + _more(len(done.suspects), brief), grouped=False)
+    return _listed(Table("Labels to check", columns, rows, caption, grouped=False), brief)
 
 
 def _conflicts(done: Training, brief: bool) -> Table:
     rows = [
-        (_shown(", ".join(map(str, each.rows)), brief), " / ".join(each.labels), _shown(each.text, brief))
-        for each in done.conflicts[: _ROWS_IN_BRIEF if brief else None]
+        (_row_numbers(conflict.rows, brief), joined(" / ", conflict.labels), _shown(conflict.text, brief))
+        for conflict in done.conflicts
     ]
-    caption = "The model reads these rows alike, so it cannot get them all right." + _more(
-        len(done.conflicts), brief
+    caption = "The model reads these rows alike, so it cannot get them all right."
+    return _listed(
+        Table("Conflicting labels", ("rows", "labels", "text"), rows, caption, grouped=False), brief
     )
-    return Table("Conflicting labels", ("rows", "labels", "text"), rows, caption, grouped=False)
 
 
-def _worst_confusions(done: Training) -> Table:
-    wrong = [each for each in done.evaluation.confusions if each.label != each.predicted]
-    rows = [(each.label, each.predicted, f"{each.count:,}") for each in wrong[:_CONFUSIONS]]
-    return Table("Worst confusions", ("label", "taken for", "texts"), rows, grouped=False)
+def _row_numbers(numbers: Sequence[int], brief: bool) -> str:
+    shown = numbers[: _ROWS_IN_BRIEF if brief else None]
+    rest = len(numbers) - len(shown)
+    return ", ".join(map(str, shown)) + (f", and {rest:,} more" if rest else "")
+
+
+def _worst_confusions(done: Training, brief: bool) -> Table:
+    rows = [
+        (pair.label, pair.predicted, f"{pair.count:,}")
+        for pair in done.evaluation.confusions
+        if pair.label != pair.predicted
+    ]
+    table = Table("Worst confusions", ("label", "taken for", "texts"), rows, grouped=False)
+    return table.first(_CONFUSIONS_IN_BRIEF if brief else _CONFUSIONS, "commonest")
 
 
 def _curves(done: Training) -> Figures:

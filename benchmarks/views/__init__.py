@@ -11,7 +11,8 @@ __all__ = ["html_page", "markdown", "tables"]
 
 def tables(result: BenchResult, earlier: BenchResult | None = None) -> list[Table]:
     """For a terminal. The summary comes after the details, so that it is still on the screen at the end."""
-    found = _setup(result), *_details(result), *_outcome(result, earlier)
+    notes = Table.listing("Notes", result.notes)
+    found = _setup(result), *_details(result), *_outcome(result, earlier), notes
     return [table for table in found if table.rows]
 
 
@@ -37,7 +38,7 @@ def report(result: BenchResult, earlier: BenchResult | None) -> Report:
         _setup(result),
     ]
     facts = {name: value for name, value in run_facts(result).items() if name in ("texts", "processor")}
-    return Report("Text classifier benchmark", facts, sections)
+    return Report("Text classifier benchmark", facts, sections, result.notes)
 
 
 def _setup(result: BenchResult) -> Table:
@@ -48,7 +49,7 @@ def _outcome(result: BenchResult, earlier: BenchResult | None) -> list[Table]:
     found = [measurements.summary(result), measurements.failures(result)]
     if earlier:
         found += [comparison.caveats(result, earlier), comparison.changes(result, earlier)]
-    return [*found, Table.listing("Notes", result.notes)]
+    return found
 
 
 def _details(result: BenchResult) -> list[Table]:

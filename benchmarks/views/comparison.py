@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from svdcnn.base.terminal import counted
 from svdcnn.benchmarks.result import BenchResult, Case, Model
 from svdcnn.benchmarks.views.findings import (
     AT_FULL_LENGTH,
@@ -12,6 +13,7 @@ from svdcnn.benchmarks.views.findings import (
     median,
     named_models,
 )
+from svdcnn.report.direction import joined, phrase
 from svdcnn.report.table import MISSING, Table
 
 _COLUMNS = ("S", "bytes", "full length", "texts", "load", "memory", "GPU ÷ CPU", "accuracy")
@@ -44,16 +46,16 @@ def caveats(result: BenchResult, earlier: BenchResult) -> Table:
     ]
     pairs = list(_pair_models(result, earlier))
     if new := [name for name, _, old in pairs if not old]:
-        lines.append(f"Only in this run, and so not compared: {', '.join(new)}.")
+        lines.append(phrase("Only in this run, and so not compared: {}.", joined(", ", new)))
     if gone := [name for name, model, _ in pairs if not model]:
-        lines.append(f"Only in the earlier result: {', '.join(gone)}.")
+        lines.append(phrase("Only in the earlier result: {}.", joined(", ", gone)))
     return Table.listing("Warning: the two runs are not alike", lines)
 
 
 def _conditions(result: BenchResult) -> dict[str, str]:
     machine, settings = result.machine, result.settings
     return {
-        "machine": f"{machine.processor} ({machine.cores} cores, {machine.system})",
+        "machine": f"{machine.processor} ({counted(machine.cores, 'core')}, {machine.system})",
         **({"GPU": machine.gpu} if machine.gpu else {}),
         "device": settings.device,
         "threads": str(settings.threads),
@@ -72,7 +74,7 @@ def _pair_models(
     for name, model in now.items():
         like = [other for other, old in gone.items() if old.name == model.name]
         if name not in before and len(like) == 1 == new.count(model.name):
-            yield f"{name} (was {like[0]})", model, gone.pop(like[0])
+            yield phrase("{} (was {})", name, like[0]), model, gone.pop(like[0])
         else:
             yield name, model, before.get(name)
     yield from ((name, None, old) for name, old in gone.items())

@@ -8,6 +8,7 @@ from svdcnn.benchmarks.result import BenchResult
 from svdcnn.benchmarks.views import findings
 from svdcnn.benchmarks.views.findings import case_name, milliseconds, named_models
 from svdcnn.report.charts import Axis, Bar, Bars, Plot, Series
+from svdcnn.report.direction import phrase
 from svdcnn.report.page import Figures
 
 
@@ -38,7 +39,7 @@ def papers_trade_off(result: BenchResult) -> Figures:
         if (row := findings.published(model))
     ]
     axes = Axis("S in MB, log scale", log=True), Axis("mean CPU ms at full length, log scale", log=True)
-    charts = [Plot("", *axes, points, lines=False)] if len({each.name for each in points}) > 1 else []
+    charts = [Plot("", *axes, points, lines=False)] if len({point.name for point in points}) > 1 else []
     caption = f"The figures of {paper.CITATION}, with its AG News accuracies. They are not this run's."
     return Figures("The paper's size and latency", charts, caption)
 
@@ -47,7 +48,7 @@ def by_length(result: BenchResult) -> Figures:
     """A chart for each kind of case and a line for each model, or the other way round if that takes fewer."""
     named = named_models(result)
     curves = {
-        (case_name(case), name): [(each.characters, each.median_ms) for each in case.by_length]
+        (case_name(case), name): [(point.characters, point.median_ms) for point in case.by_length]
         for name, model in named.items()
         for case in findings.working(model)
         if case.by_length
@@ -82,7 +83,7 @@ def by_layer(result: BenchResult) -> Figures:
             bars = [
                 (label, ms, f"{ms:.3f} ms · {ms / total:.0%}", [*ops].index(op)) for label, ms, op in times
             ]
-            charts.append(Bars(f"{name}, {title}", bars))
+            charts.append(Bars(phrase("{}, {}", name, title), bars))
     caption = (
         "The int8 graph on ONNX Runtime, on the run's texts. Profiling adds a little time to each layer."
     )

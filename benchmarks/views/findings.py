@@ -5,6 +5,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from pathlib import PurePath
 
+from svdcnn.base.terminal import counted
 from svdcnn.benchmarks.paper import PAPER, Published
 from svdcnn.benchmarks.result import SOFTWARE_GPU, BenchResult, Case, Model, Settings, Timing
 from svdcnn.report.table import MISSING
@@ -123,14 +124,10 @@ def times(factor: float | None) -> str:
     return MISSING if factor is None else f"{factor:,.{2 if factor < 1 else 1}f}×"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def describe_texts(settings: Settings) -> str:
     texts = counted(settings.texts, "text" if settings.data else "made-up text")
     origin = f" from {settings.data}" if settings.data else ""
-    return f"{texts}{origin}, {settings.mean_characters:,.0f} characters on average"
+    return f"{texts}{origin}, {counted(round(settings.mean_characters), 'character')} on average"
 
 
 def run_facts(result: BenchResult) -> dict[str, str]:

@@ -24,6 +24,7 @@ from svdcnn.benchmarks.views.findings import (
     times,
     working,
 )
+from svdcnn.report.direction import joined, phrase
 from svdcnn.report.table import FAILED, MISSING, UNTRAINED, Table
 
 
@@ -123,8 +124,8 @@ def scores(result: BenchResult) -> Table:
             for case in scored
         ]
     untrained = [name for name, model in named_models(result).items() if not model.trained]
-    caption = f"Untrained, and so not scored: {', '.join(untrained)}." if untrained else ""
-    title = f"Accuracy on {result.settings.data}" if result.settings.data else "Accuracy"
+    caption = phrase("Untrained, and so not scored: {}.", joined(", ", untrained)) if untrained else ""
+    title = phrase("Accuracy on {}", result.settings.data) if result.settings.data else "Accuracy"
     return Table(title, ("model", "engine", "precision", "accuracy", "macro-F1"), rows, caption)
 
 
@@ -178,7 +179,7 @@ def beside_the_paper(result: BenchResult) -> Table:
 
 def failures(result: BenchResult) -> Table:
     rows = [
-        f"{name} on {case_name(case)}: {case.error or FAILED}"
+        phrase("{} on {}: {}", name, case_name(case), case.error or FAILED)
         for name, model in named_models(result).items()
         for case in model.cases
         if case.error is not None

@@ -109,6 +109,19 @@ def test_failures_and_notes_are_in_every_form(capsys):
         assert BROKEN.error in output and RESULT.notes[0] in output
 
 
+def test_a_file_has_its_warnings_before_the_summary():
+    earlier = replace(RESULT, machine=replace(RESULT.machine, processor="Old CPU"))
+    for output in (markdown(RESULT, earlier), html_page(RESULT, earlier)):
+        assert max(map(output.index, (BROKEN.error, RESULT.notes[0], "Old CPU"))) < output.index("Summary")
+
+
+def test_one_of_a_thing_is_singular():
+    settings = replace(RESULT.settings, texts=1, mean_characters=1.2)
+    earlier = replace(RESULT, machine=replace(RESULT.machine, cores=1), settings=settings)
+    warnings = " ".join(rows("Warning", RESULT, earlier))
+    assert "(1 core, " in warnings and "1 text from news.csv, 1 character on average" in warnings
+
+
 def test_a_phones_result_has_no_column_for_what_it_lacks():
     phone = only(replace(NEWS, cases=(Case(engine="litert", precision="int8", full=INT8.full),), layers=()))
     assert rows("Summary", phone) == ["news.safetensors | 1.00 | LiteRT int8"]
@@ -192,7 +205,8 @@ def test_the_page_has_its_charts_and_fetches_nothing():
 
 def test_the_page_leads_with_the_users_models_and_keeps_the_paper_for_its_networks():
     mine = replace(NEWS, name="ngram", source="mine.tflite", layers=(), cases=(replace(INT8, by_length=()),))
-    texts = [text for text in Page(html_page(only(RESULT.models[1], mine))).texts if text.strip()]
+    after_contents = html_page(only(RESULT.models[1], mine)).partition("</nav>")[2]
+    texts = [text for text in Page(after_contents).texts if text.strip()]
     assert texts.index("Summary") < texts.index("mine.tflite") == texts.index("89.00%") - 1
     assert texts.index("mine.tflite") < texts.index("vdcnn-9") < texts.index("Beside the paper")
     assert "90.83%" in texts and "92.36" not in "".join(texts)

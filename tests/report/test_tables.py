@@ -60,6 +60,16 @@ def test_githubs_own_markup_is_escaped_too(text, escaped):
     assert markdown_table(Table.listing("", [text])) == f"- {escaped}\n"
 
 
+def test_a_label_called_failed_is_no_figure():
+    assert Table("", ("a", "b", "c"), [("x", "failed", FAILED)]).alignments() == ["left", "left", "right"]
+
+
+def test_a_cut_table_says_so():
+    assert TABLE.first(3) == TABLE.first(None) == TABLE
+    assert TABLE.first(2, "largest").rows == TABLE.rows[:2]
+    assert TABLE.first(2, "largest").caption == "The 2 largest of 3. In all."
+
+
 def test_a_ranking_is_not_grouped():
     rows = [("a", "3"), ("a", "2"), ("b", "1")]
     assert Table("", ("label", "count"), rows, grouped=False).groups() == [rows]
