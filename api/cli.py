@@ -17,7 +17,7 @@ class Verb(NamedTuple):
 
 VERBS = {
     "train": Verb("svdcnn.training.cli:main", "Train a classifier on a file of labelled texts."),
-    "export": Verb("svdcnn.export.cli:main", "Write a checkpoint as one TFLite or ONNX file."),
+    "export": Verb("svdcnn.export.cli:main", "Write a checkpoint as one file that an app can run."),
     "eval": Verb("svdcnn.evaluate:main", "Score a model on labelled texts, and show its mistakes."),
     "predict": Verb("svdcnn.prediction:predict_main", "Classify texts."),
     "inspect": Verb("svdcnn.prediction:inspect_main", "Show a model's labels, ops and bytes."),
@@ -46,6 +46,8 @@ Make your own:
 
 Commands:
 {commands}
+
+A command's --report FILE writes an .html page, .md tables or the .json result.
 
 Options:
   --version   Show the version.

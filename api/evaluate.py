@@ -1,7 +1,7 @@
 """`evaluate_model` and `svdcnn eval`. They import torch only when they are given a checkpoint."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -21,6 +21,7 @@ from svdcnn.evaluation.result import parse_floor
 from svdcnn.loading import is_exported, load_classifier
 from svdcnn.report.page import check_report, present, write_report
 from svdcnn.runtime.classifier import Classifier
+from svdcnn.runtime.engines import ENGINES
 
 BELOW_FLOOR, BAD_INPUT = 1, 2
 
@@ -32,21 +33,24 @@ def evaluate_model(
     threshold: float | None = None,
     labels: Sequence[str] | None = None,
     engine: str | None = None,
+    off_topic_labels: Iterable[str] = (),
     progress: Progress = no_progress,
 ) -> Evaluation:
     """Score a `Classifier`, an exported file or a checkpoint's file on labelled texts.
 
     A checkpoint is scored in float32. `threshold` replaces the model's, and `labels` names a checkpoint's
-    classes.
+    classes. A row whose label the model lacks counts as wrong, unless the label is in `off_topic_labels`.
     """
     if isinstance(model, Classifier):
         if labels is not None or engine is not None:
             raise SvdcnnError("a Classifier already has its labels and its engine: give its file instead")
-        return evaluate(model, data, threshold=threshold, progress=progress)
+        return evaluate(
+            model, data, threshold=threshold, off_topic_labels=off_topic_labels, progress=progress
+        )
     if not isinstance(model, str | os.PathLike):
         raise SvdcnnError(f"the model is of type {type(model).__name__}: give a Classifier, or a file's path")
     classifier = load_classifier(Path(model), engine=engine, threshold=threshold, labels=labels)
-    return evaluate(classifier, data, name=str(model), progress=progress)
+    return evaluate(classifier, data, name=str(model), off_topic_labels=off_topic_labels, progress=progress)
 
 
 def command(
@@ -55,6 +59,7 @@ def command(
     min_accuracy: Annotated[
         str | None, Option(metavar="FRACTION", help="Exit 1 if the accuracy is below this, such as 0.9.")
     ] = None,
+    off_topic_labels: options.OffTopicLabels = None,
     report: options.Report = None,
     threshold: Annotated[
         float | None, Option(metavar="P", help="Be unsure below this score. [default: the model's]")
@@ -64,14 +69,14 @@ def command(
     encoding: options.Encoding = None,
     labels: options.LabelsFile = None,
     engine: Annotated[
-        str | None, Option(metavar="NAME", help="litert, tflite-runtime, tensorflow or onnxruntime.")
+        str | None, Option(metavar="NAME", help=f"{', '.join(engine.name for engine in ENGINES)}.")
     ] = None,
     as_json: options.Json = False,
 ) -> int:
     """Score a model on labelled texts: overall, by label and by threshold, with the rows that it gets wrong.
 
-    MODEL is a .tflite or .onnx file, or a checkpoint. Leave it out for the built-in model.
-    A row whose label the model lacks is off-topic: it is not in the accuracy, and should be turned away.
+    MODEL is an exported file or a checkpoint. Leave it out for the built-in model.
+    A row whose label the model lacks counts as wrong, unless --off-topic-label names that label.
     Exits 1 below --min-accuracy, and 2 for bad input.
     """
     with about("--min-accuracy"):
@@ -81,7 +86,13 @@ def command(
     classifier = load_classifier(model, engine=engine, threshold=threshold, labels=names)
     corpus = corpus_for(classifier, data, text, label, encoding)
     with progress_bar() as progress:
-        found = evaluate(classifier, corpus, name=str(model or "the built-in model"), progress=progress)
+        found = evaluate(
+            classifier,
+            corpus,
+            name=str(model or "the built-in model"),
+            off_topic_labels=off_topic_labels or (),
+            progress=progress,
+        )
 
     shortfall = None if floor is None else found.shortfall(floor)
     verdict = {"min_accuracy": floor, "passed": None if floor is None else not shortfall}

@@ -17,6 +17,15 @@ Encoding = Annotated[
 LabelsFile = Annotated[
     Path | None, Option("--labels", metavar="FILE", help="The checkpoint's class names, one a line.")
 ]
+OffTopicLabels = Annotated[
+    list[str] | None,
+    Option(
+        "--off-topic-label",
+        metavar="NAME",
+        help="Leave rows with this label out of the accuracy: the model should be unsure of them. "
+        "May be repeated.",
+    ),
+]
 TestFile = Annotated[
     Path | None, Option("--test", metavar="FILE", help="Labelled texts for the final score only.")
 ]

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
@@ -18,9 +18,10 @@ from svdcnn.benchmarks.measure import measure
 from svdcnn.benchmarks.on_phone import measure_on_phone
 from svdcnn.benchmarks.result import GPU, SOFTWARE_GPU, BenchResult, Model, Settings
 from svdcnn.benchmarks.sources import kind_of, shared_reading
-from svdcnn.benchmarks.workload import MAX_ROWS, Workload
+from svdcnn.benchmarks.workload import TIMED_TEXTS, Workload
 from svdcnn.corpus.reader import Data, as_corpus
 from svdcnn.evaluation.samples import sample_rows
+from svdcnn.evaluation.scoring import label_names
 from svdcnn.runtime.engines import choose_engine
 
 if TYPE_CHECKING:
@@ -43,21 +44,26 @@ def run_benchmark(
     device: str = "cpu",
     data: Data | None = None,
     labels: Sequence[str] | None = None,
+    off_topic_labels: Iterable[str] = (),
     runs: int | None = None,
     threads: int = 1,
     engine: str | None = None,
     serial: str | None = None,
     progress: Progress = no_progress,
 ) -> BenchResult:
-    """`models` are exported files, checkpoints or names such as vdcnn-9; by default, the paper's seven.
+    """Measure exported files, checkpoints or names such as vdcnn-9; by default, the paper's seven.
 
     `runs` is kept to exactly. Without it there are 1,000, and fewer for whatever is slow.
+    A row whose label a model lacks counts as wrong, unless the label is in `off_topic_labels`.
     """
-    device, sources = device.lower(), [os.fspath(each) for each in models] or [*PAPER_MODELS]
+    device, sources = device.lower(), [os.fspath(model) for model in models] or [*PAPER_MODELS]
     if device not in DEVICES:
         raise SvdcnnError(f"--device must be one of {', '.join(DEVICES)}, not {device!r}")
     if serial and device != "android":
         raise SvdcnnError("--serial names a phone, so it needs --device android")
+    off_topic = tuple(label_names(off_topic_labels))
+    if off_topic and data is None:
+        raise SvdcnnError("--off-topic-label names a label of the data, so it needs --data")
     require_int("--runs", RUNS if runs is None else runs, 1, MAX_RUNS)
     require_int("--threads", threads, 1, 256)
     require_int("the number of models", len(sources), 1, MAX_MODELS)
@@ -83,11 +89,11 @@ def run_benchmark(
     else:
         reading, notes = shared_reading(sources)
         corpus = as_corpus(data, **asdict(reading))
-        rows = sample_rows(corpus, MAX_ROWS)
+        rows = sample_rows(corpus, TIMED_TEXTS)
         notes += corpus.notes
     texts = [row.text for row in rows]
-    if len(rows) == MAX_ROWS:
-        notes.append(f"scores are on a sample of {MAX_ROWS:,} rows")
+    if phone and corpus and (total := sum(1 for _ in corpus)) > len(rows):
+        notes.append(f"a phone gets a sample, so its scores are on {len(rows):,} of the {total:,} rows")
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="svdcnn-bench-")))
@@ -127,7 +133,10 @@ def run_benchmark(
         if gpu:
             subjects = [gpu.beside_the_cpu(subject, threads) for subject in subjects]
 
-        workload = Workload(texts, rows, corpus.path) if corpus else Workload.made_up(subjects)
+        if corpus:
+            workload = Workload(texts, rows if phone else corpus, corpus.path, off_topic)
+        else:
+            workload = Workload.made_up(subjects)
         wanted = runs or RUNS
         if phone:
             machine, measured, more = measure_on_phone(phone, subjects, workload, wanted, threads, progress)
@@ -153,6 +162,7 @@ def run_benchmark(
         data=corpus.name if corpus else None,
         texts=len(workload.texts),
         mean_characters=fmean(map(len, workload.texts)),
+        off_topic_labels=off_topic,
     )
     return BenchResult(
         machine=machine, settings=settings, models=tuple(measured), notes=tuple(dict.fromkeys(notes))

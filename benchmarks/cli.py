@@ -32,6 +32,7 @@ def bench(
     data: Annotated[
         Path | None, Option(metavar="FILE", help="Texts to time on, and labels to score by.")
     ] = None,
+    off_topic_labels: options.OffTopicLabels = None,
     runs: Annotated[
         int | None, Option(metavar="N", help="Predictions to time. [default: 1,000, or fewer where slow]")
     ] = None,
@@ -66,10 +67,10 @@ def bench(
     from svdcnn.benchmarks.result_io import dump_result, load_result
     from svdcnn.benchmarks.sources import shared_reading
 
-    models = models and [found for each in models for found in windows.file_names(each)]
+    models = models and [found for model in models for found in windows.file_names(model)]
     earlier = load_result(compare) if compare else None
-    saved = [each for each in models or () if each.lower().endswith(".json")]
-    if saved and (saved != models or saved[1:] or data or runs):
+    saved = [model for model in models or () if model.lower().endswith(".json")]
+    if saved and (saved != models or saved[1:] or data or runs or off_topic_labels):
         raise SvdcnnError(f"{saved[0]} is a saved result: give it alone, or with --compare and --report")
     corpus = None
     if data:
@@ -86,6 +87,7 @@ def bench(
                 device=device,
                 data=corpus,
                 labels=read_labels(labels) if labels else None,
+                off_topic_labels=off_topic_labels or (),
                 runs=runs,
                 threads=threads,
                 engine=engine,
@@ -100,7 +102,7 @@ def bench(
             print_table(table)
     for path in report or ():
         write_report(path, views.report(result, earlier), asdict(result), BENCH_RESULT)
-    failures = [each.removeprefix("failed: ") for each in result.notes if each.startswith("failed: ")]
+    failures = [line.removeprefix("failed: ") for line in result.notes if line.startswith("failed: ")]
     for model in result.models:
         name = model.source or model.name
         failures += [

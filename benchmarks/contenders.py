@@ -14,6 +14,7 @@ from svdcnn.runtime.classifier import Classifier, Prediction, read_model
 from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.engines import ENGINES, choose_engine, format_of
 from svdcnn.runtime.manifest import read_manifest
+from svdcnn.runtime.task import Task
 
 Predict = Callable[[str], Prediction]
 
@@ -35,7 +36,7 @@ class Subject:
     """One model, and every way to run it."""
 
     model: Model
-    labels: tuple[str, ...]
+    task: Task  # with the model's own thresholds
     alphabet: str
     length: int
     contenders: list[Contender] = field(default_factory=list)
@@ -77,5 +78,5 @@ def exported_subject(path: Path, engine: str | None, threads: int) -> Subject:
         name=manifest.name, source=str(path), trained=True, parameters=count, storage_mb=storage_mb(count)
     )
     return Subject(
-        model, manifest.labels, manifest.alphabet, manifest.max_chars, [file_contender(path, engine, threads)]
+        model, manifest.task(), manifest.alphabet, manifest.max_chars, [file_contender(path, engine, threads)]
     )

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 
 from svdcnn.base.errors import first_line
-from svdcnn.base.terminal import Progress, tracked
+from svdcnn.base.terminal import Progress
 from svdcnn.benchmarks.contenders import Contender, Predict, Subject
 from svdcnn.benchmarks.footprint import footprint
 from svdcnn.benchmarks.layer_times import layer_times
 from svdcnn.benchmarks.result import GPU, Case, LayerTime, LengthTiming, Model, Timing
 from svdcnn.benchmarks.timing import Job, interleave
-from svdcnn.benchmarks.workload import Workload
+from svdcnn.benchmarks.workload import Scorer, Workload
 from svdcnn.evaluation.samples import made_up_texts
 
 _RUNS_BY_LENGTH = 15
@@ -36,14 +36,15 @@ def measure(
     entries = []
     for done, subject in enumerate(subjects):
         progress("loading", done, len(subjects))
-        entries.append([_enter(subject, each, workload, runs, threads) for each in subject.contenders])
+        entries.append([_enter(subject, way, workload, runs, threads) for way in subject.contenders])
     interleave(
         [job for row in entries for entry in row for job in entry.jobs], seconds=seconds, progress=progress
     )
 
     models = []
     for subject, row in zip(subjects, entries, strict=True):
-        cases = [_finish(subject, entry, workload, progress) for entry in row]
+        scorer = workload.scorer(subject)
+        cases = [_finish(entry, scorer, progress) for entry in row]
         layers = _layers(subject, cases, workload.texts)
         models.append(
             replace(subject.model, cases=tuple(_with_ratio(case, cases) for case in cases), layers=layers)
@@ -75,7 +76,7 @@ def _enter(subject: Subject, contender: Contender, workload: Workload, runs: int
     return _Entry(case, predict, [Job(predict, texts, count, contender.wait) for texts, count in loads])
 
 
-def _finish(subject: Subject, entry: _Entry, workload: Workload, progress: Progress) -> Case:
+def _finish(entry: _Entry, scorer: Scorer | None, progress: Progress) -> Case:
     if entry.predict is None:
         return entry.case
     if error := next((job.error for job in entry.jobs if job.error), None):
@@ -90,19 +91,14 @@ def _finish(subject: Subject, entry: _Entry, workload: Workload, progress: Progr
             for job in each_length
         ),
     )
-    if not (answers := workload.answers(subject)):
-        return case
-    task = f"scoring {subject.model.name} on {case.engine}, {case.precision}"
-    index = {label: at for at, label in enumerate(subject.labels)}
     try:
-        predicted = [index[entry.predict(text).label] for text in tracked(workload.texts, task, progress)]
+        return scorer.run(case, entry.predict, progress) if scorer else case
     except Exception as failure:
         return replace(entry.case, error=first_line(failure))
-    return replace(case, accuracy=answers.accuracy(predicted), macro_f1=answers.macro_f1(predicted))
 
 
 def _with_ratio(case: Case, cases: Sequence[Case]) -> Case:
-    on_cpu = {(each.engine, each.precision): each.full for each in cases if each.device == "cpu"}
+    on_cpu = {(other.engine, other.precision): other.full for other in cases if other.device == "cpu"}
     like = on_cpu.get((case.engine, case.precision))
     if case.device == GPU and case.full and like:
         return replace(case, gpu_cpu_ratio=case.full.mean_ms / like.mean_ms)

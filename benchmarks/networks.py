@@ -20,6 +20,7 @@ from svdcnn.export.to_core import require_runnable
 from svdcnn.models import Checkpoint, Config, build
 from svdcnn.models.network import Network, count_parameters
 from svdcnn.runtime.engines import choose_engine
+from svdcnn.runtime.task import task_for
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,14 @@ def network_subject(checkpoint: Checkpoint, source: Path | None, setup: Setup) -
         dense_parameters=dense,
         storage_mb=storage_mb(count),
     )
-    subject = Subject(model, config.labels, config.alphabet, config.length)
+    task = task_for(
+        config.labels,
+        config.multi_label,
+        checkpoint.threshold,
+        checkpoint.thresholds,
+        has_table=bool(config.ngrams),
+    )
+    subject = Subject(model, task, config.alphabet, config.length)
     made_up = made_up_texts(
         range(config.length // 8, config.length // 8 + FEWEST_TO_CALIBRATE), config.alphabet
     )

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _sent(contender: Contender) -> Path | None:
-    formats = {each.name: each.format for each in ENGINES}
+    formats = {engine.name: engine.format for engine in ENGINES}
     return contender.file if formats.get(contender.case.engine) == "tflite" else None
 
 
@@ -38,15 +38,11 @@ def measure_on_phone(
     results = zip(found.cases, found.predictions, strict=True)
     models = []
     for subject in subjects:
-        cases, answers = [], workload.answers(subject)
+        cases, scorer = [], workload.scorer(subject)
         for contender in subject.contenders:
             if _sent(contender):
                 case, predicted = next(results)
-                if answers and predicted is not None:
-                    case = replace(
-                        case, accuracy=answers.accuracy(predicted), macro_f1=answers.macro_f1(predicted)
-                    )
-                cases.append(case)
+                cases.append(scorer.count(case, predicted) if scorer and predicted is not None else case)
             elif contender.case.engine != "pytorch":
                 cases.append(
                     replace(contender.case, error=contender.case.error or "a phone runs only .tflite files")

@@ -56,6 +56,9 @@ class Case:
     gpu_cpu_ratio: float | None = None
     accuracy: float | None = None  # a fraction, as is macro_f1
     macro_f1: float | None = None
+    accuracy_interval: tuple[float, float] | None = None  # at 95%, as is the next
+    macro_f1_interval: tuple[float, float] | None = None
+    scored_rows: int | None = None  # those that have a label and are not off-topic
     error: str | None = None
 
 
@@ -94,8 +97,9 @@ class Settings:
     runs: int  # asked for; each Timing says how many it got
     threads: int
     data: str | None = None  # None where the texts were made up
-    texts: int
+    texts: int  # that were timed
     mean_characters: float
+    off_topic_labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

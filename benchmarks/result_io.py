@@ -14,7 +14,7 @@ from svdcnn.benchmarks.result import FORMAT, VERSION, BenchResult
 
 MAX_BYTES = 16_000_000
 _MAX_FIGURE = 1e15
-_FRACTIONS = ("accuracy", "macro_f1")
+_FRACTIONS = {"accuracy", "macro_f1", "accuracy_interval", "macro_f1_interval"}
 
 
 def dump_result(result: BenchResult) -> str:
@@ -68,7 +68,7 @@ def _check_figures(value: object, *place: str | int) -> None:
         for key, member in value.items() if isinstance(value, dict) else enumerate(value):
             _check_figures(member, *place, key)
     elif isinstance(value, int | float):
-        highest = 1 if place[-1] in _FRACTIONS else _MAX_FIGURE
+        highest = 1 if _FRACTIONS.intersection(place[-2:]) else _MAX_FIGURE
         if not 0 <= value <= highest:
             raise SvdcnnError(
                 f"the result is damaged at {'.'.join(map(str, place))}: "

@@ -44,7 +44,9 @@ def shared_reading(sources: Sequence[str]) -> tuple[Reading, list[str]]:
             columns = ", ".join(filter(None, (*each.text_columns, each.label_column)))
             notes.append(f"{source} learnt from other columns ({columns}): for its scores, bench it alone")
         if each.multi_label:
-            notes.append(f"{source} is scored by its best label, which is right if the row has it")
+            notes.append(
+                f"the accuracy of {source} is that of its best label, which is right if the row has it"
+            )
     return Reading(any(each.multi_label for each in readings.values()), text, label), notes
 
 

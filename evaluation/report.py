@@ -1,7 +1,11 @@
 """An evaluation, as tables for a terminal and as a page."""
 
+from collections import defaultdict
 from pathlib import Path
 
+from svdcnn.base.terminal import counted
+from svdcnn.corpus import describe_row
+from svdcnn.evaluation.evaluator import KEPT_CHARACTERS
 from svdcnn.evaluation.result import AtThreshold, Evaluation
 from svdcnn.evaluation.scoring import interval
 from svdcnn.report.charts import Axis, Plot, Series
@@ -10,18 +14,20 @@ from svdcnn.report.page import Figures, Report
 from svdcnn.report.table import FAILED, MISSING, Table
 
 _TABULATED = (*(step / 10 for step in range(10)), 0.95, 0.99)
-_FEW, _MORE = 5, 20  # rows of a ranked table, on a terminal and on the page
+_FEW, _MORE = 5, 50  # rows of a ranked table, on a terminal and on the page
 _LABELS_PRINTED = 200
 _CHARACTERS_PRINTED = 60
+_TURNED_AWAY = "off-topic turned away"
 
 
 def summary(found: Evaluation, floor: float | None) -> Report:
-    """The scores come last, where a terminal stops scrolling."""
+    """Return the tables for a terminal. The scores come last, where it stops scrolling."""
     sections = (
-        _labels(found, _LABELS_PRINTED),
-        _confusions(found, _FEW),
+        _labels(found, confusions=1).first(_LABELS_PRINTED, "weakest"),
+        _confusions(found).first(_FEW, "commonest"),
         _mistakes(found, _FEW, _CHARACTERS_PRINTED),
-        _off_topic(found, _FEW),
+        _missing_labels(found).first(_FEW, "commonest"),
+        _off_topic_labels(found).first(_FEW, "commonest"),
         _thresholds(found),
         _scores(found, floor),
     )
@@ -33,13 +39,14 @@ def page(found: Evaluation, floor: float | None) -> Report:
         Table.listing("Warnings", found.warnings),
         _scores(found, floor),
         Table.listing("Notes", found.notes),
+        _missing_labels(found).first(_MORE, "commonest"),
+        _off_topic_labels(found).first(_MORE, "commonest"),
         _curves(found),
         _thresholds(found),
-        _off_topic(found, _MORE),
-        _confusions(found, _MORE),
-        _labels(found, None),
+        _confusions(found).first(_MORE, "commonest"),
+        _labels(found, confusions=3),
         _matrix(found),
-        _mistakes(found, None, None),
+        _mistakes(found, None, KEPT_CHARACTERS - 1),  # so that a text that was cut ends in dots
     )
     return Report(f"{Path(found.model).name} on {Path(found.data).name}", _facts(found), sections)
 
@@ -48,12 +55,12 @@ def _percent(share: float | None) -> str:
     return MISSING if share is None else f"{share:.1%}"
 
 
-def _cut(text: str, most: int | None) -> str:
-    return text if most is None or len(text) <= most else f"{text[:most]}..."
+def _cut(text: str, most: int = _CHARACTERS_PRINTED) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
 
 
 def _in_use(found: Evaluation) -> AtThreshold:
-    return next(each for each in found.thresholds if each.in_use)
+    return next(point for point in found.thresholds if point.in_use)
 
 
 def _facts(found: Evaluation) -> dict[str, str]:
@@ -64,6 +71,7 @@ def _facts(found: Evaluation) -> dict[str, str]:
         "model": f"{found.model}, in {found.precision} on {found.engine}",
         "data": found.data,
         "rows": ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count),
+        **({"truncated": counted(found.truncated, "text")} if found.truncated else {}),
         "unsure": "below each label's own threshold" if threshold is None else unsure,
     }
 
@@ -76,119 +84,142 @@ def _scores(found: Evaluation, floor: float | None) -> Table:
         return row(name, value, None if value is None else interval(value, count), remark)
 
     rows, away = [], found.off_topic
-    if found.rows:
+    if found.accuracy is not None:
         best = "best label is one of the row's" if found.multi_label else "best label is right"
-        rows.append(share(found.measure, found.accuracy, found.rows, f"the {best} in {found.right:,} rows"))
+        rows.append(
+            share(found.measure, found.accuracy, found.rows, f"the {best} in {counted(found.right, 'row')}")
+        )
         if found.multi_label:
             rows.append(
                 share("exact match", found.exact_match, found.rows, "all the row's labels, and no more")
             )
             rows.append(row("micro-F1", found.micro_f1, None, "over every label of every row"))
-        over = f"the mean of {len(found.labels):,} labels' F1"
+        over = f"the mean F1 of {counted(len(found.labels), 'label')}"
         rows.append(row("macro-F1", found.macro_f1, found.macro_f1_interval, over))
-        always = f"always answering {_cut(found.majority_label or '', _CHARACTERS_PRINTED)}"
+        always = f"always answering {_cut(found.majority_label or '')}"
         rows.append(row("majority", found.majority, None, always))
     if away.rows:
-        unsure = f"unsure of {away.turned_away:,} of {away.rows:,} off-topic rows"
+        unsure = f"unsure of {away.turned_away:,} of {counted(away.rows, 'off-topic row')}"
         rows.append(share("turned away", away.turned_away / away.rows, away.rows, unsure))
     if floor is not None:
         rows.append(row("floor", floor, None, FAILED if found.shortfall(floor) else "met"))
-    title = f"Scores on {found.rows:,} on-topic row{'s' * (found.rows != 1)}" if found.rows else "Scores"
+    title = f"Scores on {counted(found.rows, 'on-topic row')}" if found.rows else "Scores"
     return Table(title, ("", "score", "95% interval", ""), rows).without_empty_columns()
 
 
-def _measures(found: Evaluation) -> dict[str, list[float | None]]:
-    """Each figure's value at every threshold."""
-    right = ("precision", "recall") if found.multi_label else ("right when answered", "answered and right")
-    names = ("answered", *right, "off-topic turned away")
-    rows = [(each.answered, each.precision, each.recall, each.turned_away) for each in found.thresholds]
-    columns = zip(names, map(list, zip(*rows, strict=True)), strict=True)
-    return {name: values for name, values in columns if any(each is not None for each in values)}
+def _measures(found: Evaluation, point: AtThreshold) -> dict[str, tuple[float | None, str]]:
+    """Return each figure at one threshold, and the counts that it comes from."""
+    right, recalled = (
+        ("precision", "recall") if found.multi_label else ("right when answered", "answered and right")
+    )
+    on_topic = {
+        "answered": (point.answered, f"{point.answered_rows:,}"),
+        right: (point.precision, f"{point.right:,} of {point.given:,}"),
+        recalled: (point.recall, f"{point.right:,}"),
+    }
+    off_topic = {_TURNED_AWAY: (point.turned_away, f"{point.turned_away_rows:,}")}
+    return (on_topic if found.rows else {}) | (off_topic if found.off_topic.rows else {})
 
 
 def _thresholds(found: Evaluation) -> Table:
-    measures = _measures(found)
     rows = [
         (
-            "by label" if each.threshold is None else f"{each.threshold:g}",
-            *(_percent(values[at]) for values in measures.values()),
-            "← the model's" if each.own else "← asked for" if each.in_use else "",
+            "by label" if point.threshold is None else f"{point.threshold:g}",
+            *(
+                MISSING if share is None else f"{share:.1%} ({counts})"
+                for share, counts in _measures(found, point).values()
+            ),
+            "← the model's" if point.own else "← asked for" if point.in_use else "",
         )
-        for at, each in enumerate(found.thresholds)
-        if each.own or each.in_use or each.threshold in _TABULATED
+        for point in found.thresholds
+        if point.own or point.in_use or point.threshold in _TABULATED
     ]
-    return Table("At each threshold", ("threshold", *measures, ""), rows, grouped=False)
+    names = [*_measures(found, _in_use(found))]
+    caption = ""
+    if found.rows and found.off_topic.rows:
+        caption = f'"{names[1].capitalize()}" is over all answers, and one to an off-topic row is wrong.'
+    return Table("At each threshold", ("threshold", *names, ""), rows, caption, grouped=False)
 
 
 def _curves(found: Evaluation) -> Figures:
-    series = {}
-    for colour, (name, values) in enumerate(_measures(found).items()):
-        pairs = zip((each.threshold for each in found.thresholds), values, strict=True)
-        series[name] = Series(
-            name, [(x, 100 * y) for x, y in pairs if x is not None and y is not None], colour
-        )
+    points: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for point in found.thresholds:
+        for name, (share, _) in _measures(found, point).items():
+            if point.threshold is not None and share is not None:
+                points[name].append((point.threshold, 100 * share))
+    series = {name: Series(name, curve, colour) for colour, (name, curve) in enumerate(points.items())}
     axes, mark = (Axis("threshold", covers=(0, 1)), Axis("%", covers=(0, 100))), _in_use(found).threshold
-    away = series.pop("off-topic turned away", None)
-    plots = [Plot("On-topic rows", *axes, [*series.values()], mark=mark)] if series else []
+    away = series.pop(_TURNED_AWAY, None)
+    plots = [Plot("Answers", *axes, [*series.values()], mark=mark)] if series else []
     plots += [Plot("Off-topic rows", *axes, [away], mark=mark)] if away else []
     caption = "A higher threshold answers fewer texts, and should be right more often when it does."
     caption += " The dashed line is the threshold in use." * (mark is not None)
     return Figures("Choosing a threshold", plots, caption)
 
 
-def _first(shown: int, total: int, which: str) -> str:
-    return f"The {shown:,} {which} of {total:,}." if shown < total else ""
+def _missing_labels(found: Evaluation) -> Table:
+    rows = [(_cut(label), f"{count:,}") for label, count in found.missing_labels.items()]
+    caption = "A row with no other label counts as wrong, unless --off-topic-label names the label."
+    return Table("Labels that the model lacks", ("label", "rows"), rows, caption, grouped=False)
 
 
-def _off_topic(found: Evaluation, most: int) -> Table:
-    labels = found.off_topic.labels
-    rows = [(_cut(label, _CHARACTERS_PRINTED), f"{count:,}") for label, count in labels.items()][:most]
-    caption = (
-        f"{_first(len(rows), len(labels), 'commonest')} Their rows are off-topic, and in no other score."
-    )
-    return Table("Labels that the model lacks", ("label", "rows"), rows, caption.strip(), grouped=False)
+def _off_topic_labels(found: Evaluation) -> Table:
+    rows = [(_cut(label), f"{count:,}") for label, count in found.off_topic.labels.items()]
+    caption = "Their rows are not in the accuracy, and the model should be unsure of them."
+    return Table("Off-topic labels", ("label", "rows"), rows, caption, grouped=False)
 
 
-def _labels(found: Evaluation, most: int | None) -> Table:
-    ranked = sorted(found.labels, key=lambda each: (each.f1, -each.support))[:most]
+def _labels(found: Evaluation, *, confusions: int) -> Table:
+    """List each label's scores and its commonest `confusions`, which a rare label has in no other table."""
+    taken_for: dict[str, list[str]] = defaultdict(list)
+    for confusion in found.confusions:
+        taken_for[confusion.label].append(f"{_cut(confusion.answer)} ({confusion.rows:,})")
+
+    def answers(label: str) -> str:
+        more = len(taken_for[label]) - confusions
+        return ", ".join(taken_for[label][:confusions]) + f" and {more:,} more" * (more > 0)
+
     rows = [
-        (each.label, *map(_percent, (each.precision, each.recall, each.f1)), f"{each.support:,}")
-        for each in ranked
+        (
+            scores.label,
+            *map(_percent, (scores.precision, scores.recall, scores.f1)),
+            f"{scores.support:,}",
+            answers(scores.label),
+        )
+        for scores in sorted(found.labels, key=lambda scores: (scores.f1, -scores.support))
     ]
-    caption = _first(len(rows), len(found.labels), "weakest")
-    return Table(
-        "Each label, the weakest first", ("label", "precision", "recall", "F1", "support"), rows, caption
-    )
+    columns = ("label", "precision", "recall", "F1", "support", "taken for" if found.confusions else "")
+    return Table("Each label, the weakest first", columns, rows)
 
 
-def _confusions(found: Evaluation, most: int) -> Table:
-    support = {each.label: each.support for each in found.labels}
+def _confusions(found: Evaluation) -> Table:
+    support = {scores.label: scores.support for scores in found.labels}
     rows = [
-        (each.label, each.answer, f"{each.rows:,}", f"{support[each.label]:,}")
-        for each in found.confusions[:most]
+        (pair.label, pair.answer, f"{pair.rows:,}", f"{support[pair.label]:,}") for pair in found.confusions
     ]
     return Table("Worst confusions", ("label", "taken for", "rows", "out of"), rows, grouped=False)
 
 
 def _matrix(found: Evaluation) -> Figures:
-    """A row with several labels has no one cell, so a multi-label model has none."""
-    counts = {(each.label, each.label): each.right for each in found.labels}
-    counts |= {(each.label, each.answer): each.rows for each in found.confusions}
-    return confusion_matrix([each.label for each in found.labels], {} if found.multi_label else counts)
+    """A row with several labels has no one cell, so a multi-label model has no matrix."""
+    counts = {(scores.label, scores.label): scores.right for scores in found.labels}
+    counts |= {(pair.label, pair.answer): pair.rows for pair in found.confusions}
+    return confusion_matrix([scores.label for scores in found.labels], {} if found.multi_label else counts)
 
 
-def _mistakes(found: Evaluation, most: int | None, characters: int | None) -> Table:
+def _mistakes(found: Evaluation, most: int | None, characters: int) -> Table:
     rows = [
         (
-            str(each.row),
-            _cut(each.text, characters),
-            _cut(", ".join(each.labels), characters),
-            each.answer + " (unsure)" * each.unsure,
-            f"{each.score:.3f}",
+            describe_row(mistake.row, mistake.line),
+            _cut(mistake.text, characters),
+            _cut(", ".join(mistake.labels), characters),
+            mistake.answer + " (unsure)" * mistake.unsure + " (truncated)" * mistake.truncated,
+            f"{mistake.score:.3f}",
         )
-        for each in found.mistakes[:most]
+        for mistake in found.mistakes[:most]
     ]
-    caption = _first(len(rows), found.rows - found.right, "surest")
+    wrong = found.rows - found.right
+    caption = f"The {len(rows):,} surest of {wrong:,}." * (len(rows) < wrong)
     caption += " --report and --json list more." * (len(rows) < len(found.mistakes))
     columns = ("row", "text", "label", "answer", "score")
     return Table("Wrong rows, the surest first", columns, rows, caption, grouped=False)

@@ -29,13 +29,15 @@ class Confusion:
 
 @dataclass(frozen=True)
 class Mistake:
-    row: int
+    row: int  # as a spreadsheet numbers it
     text: str
     label: str
     labels: tuple[str, ...]  # all of the row's
     answer: str
     score: float
     unsure: bool
+    truncated: bool = False  # whether the model read only the text's start
+    line: int | None = None  # of the file, where that differs from `row`
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,18 @@ class AtThreshold:
     own: bool  # whether it is the model's
     in_use: bool  # the model's, unless another was asked for
     answered: float | None  # the share of on-topic rows that get a label
-    precision: float | None  # the share of the labels given that are right
+    precision: float | None  # the share of the labels given that are right, off-topic rows' included
     recall: float | None  # the share of the rows' labels that are given
     turned_away: float | None  # the share of off-topic rows that get none
+    answered_rows: int
+    given: int  # labels, to on-topic and off-topic rows alike
+    right: int
+    turned_away_rows: int
 
 
 @dataclass(frozen=True)
 class OffTopic:
-    """Rows that have none of the model's labels."""
+    """Rows that have only labels that were named as off-topic."""
 
     rows: int
     turned_away: int
@@ -60,7 +66,7 @@ class OffTopic:
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """Shares are fractions of the on-topic rows, and None where there are none. Intervals are at 95%."""
+    """Scores are fractions of the on-topic rows, or None if there is nothing to score. Intervals are 95%."""
 
     model: str
     precision: str  # of the weights: float32 or int8
@@ -70,6 +76,7 @@ class Evaluation:
     rows: int  # on-topic
     right: int  # whose best label is right, sure or not
     unlabelled: int
+    truncated: int  # texts of which the model read only the start
     accuracy: float | None
     accuracy_interval: tuple[float, float] | None
     macro_f1: float | None
@@ -78,8 +85,9 @@ class Evaluation:
     majority_label: str | None
     exact_match: float | None  # this and the next are for multi-label models
     micro_f1: float | None
+    missing_labels: dict[str, int]  # the rows of each label that the model lacks, the commonest first
     off_topic: OffTopic
-    labels: tuple[LabelScores, ...]  # in the model's order
+    labels: tuple[LabelScores, ...]  # in the model's order, and then those that it lacks
     thresholds: tuple[AtThreshold, ...]
     confusions: tuple[Confusion, ...]  # the commonest first
     mistakes: tuple[Mistake, ...]  # the most confident first
@@ -92,10 +100,11 @@ class Evaluation:
         return "precision at 1" if self.multi_label else "accuracy"
 
     def shortfall(self, floor: float) -> str | None:
-        """Why the accuracy does not reach `floor`, or None if it does."""
+        """Return why the accuracy does not reach `floor`, or None if it does."""
         wanted = f"the floor of {100 * floor:g}%"
         if self.accuracy is None:
-            return f"there is no {self.measure} to hold to {wanted}: no row has one of the model's labels"
+            cause = self.warnings[0] if self.rows else "every row is off-topic"
+            return f"there is no {self.measure} to hold to {wanted}: {cause}"
         if self.accuracy >= floor:
             return None
         shown = 10_000 * self.right // self.rows / 100  # rounded down, so that it never reads as the floor
@@ -103,7 +112,7 @@ class Evaluation:
 
 
 def parse_floor(value: object) -> float:
-    """A fraction, or a percentage with its sign."""
+    """Read a fraction, or a percentage with its sign."""
     if match := _FLOOR.fullmatch(str(value).strip()):
         number = Decimal(match["number"].replace(",", "."))  # 90.1 / 100 in floats is not 0.901
         if (floor := number / 100 if match["percent"] else number) <= 1:

@@ -1,4 +1,4 @@
-"""Hold files and networks to the sizes and accuracies in a project's pyproject.toml; see docs/budget.md."""
+"""Hold files and networks to the sizes and accuracies in a project's pyproject.toml; see docs/bench.md."""
 
 from svdcnn.benchmarks.budget.check import Budget, Check, FloorCheck, check_budget
 

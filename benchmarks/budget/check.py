@@ -42,8 +42,9 @@ class FloorCheck:
     data: str
     min_accuracy: float
     accuracy: float | None = None
+    accuracy_interval: tuple[float, float] | None = None  # at 95%
     rows: int = 0  # that were scored
-    off_topic: int = 0  # that were not, as the model lacks their labels
+    off_topic: int = 0  # that were not, as their labels were named as off-topic
     problem: str | None = None
     warnings: tuple[str, ...] = ()
 
@@ -121,15 +122,15 @@ def _floor_checks(floor: Floor, root: Path) -> Iterator[FloorCheck]:
     for name in names:
         try:
             classifier = Classifier.load(root / name)
-            found = evaluate(
-                classifier, corpus_for(classifier, data, floor.text, floor.label, floor.encoding)
-            )
+            corpus = corpus_for(classifier, data, floor.text, floor.label, floor.encoding)
+            found = evaluate(classifier, corpus, off_topic_labels=floor.off_topic_labels)
         except SvdcnnError as error:
             yield check(name=name, problem=str(error).removeprefix(f"{root / name}: "))
         else:
             yield check(
                 name=name,
                 accuracy=found.accuracy,
+                accuracy_interval=found.accuracy_interval,
                 rows=found.rows,
                 off_topic=found.off_topic.rows,
                 problem=found.shortfall(floor.least),

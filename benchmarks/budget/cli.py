@@ -11,7 +11,7 @@ from typer import Option
 from svdcnn.base import options
 from svdcnn.base.command import run
 from svdcnn.base.sizes import STORAGE_FORMULA, storage_mb
-from svdcnn.base.terminal import note, print_json
+from svdcnn.base.terminal import counted, note, print_json
 from svdcnn.benchmarks.budget.check import Budget, Check, FloorCheck, check_budget
 from svdcnn.report.table import MISSING, Table, markdown_table, print_table
 
@@ -32,7 +32,7 @@ def budget(
     Exits 1 if one is over its limit, below its floor or missing, and 2 for a bad config.
     """
     found = check_budget(config)
-    warnings = [f"{floor.name}: {each}" for floor in found.floors for each in floor.warnings]
+    warnings = [f"{floor.name}: {line}" for floor in found.floors for line in floor.warnings]
     tables = [table for table in (_sizes(found), _floors(found)) if table.rows]
     _add_to_step_summary([*tables, Table.listing("Warnings", warnings)])
     if as_json:
@@ -84,12 +84,13 @@ def _floors(found: Budget) -> Table:
             floor.data,
             f"{floor.rows:,}" + f" of {floor.rows + floor.off_topic:,}" * bool(floor.off_topic),
             MISSING if floor.accuracy is None else f"{floor.accuracy:.2%}",
+            "{:.1%} to {:.1%}".format(*floor.accuracy_interval) if floor.accuracy_interval else MISSING,
             f"{floor.min_accuracy:.2%}",
             "ok" if floor.passed else str(floor.problem) if floor.accuracy is None else "BELOW FLOOR",
         )
         for floor in found.floors
     ]
-    columns = ("name", "data", "rows scored", "accuracy", "floor", "result")
+    columns = ("name", "data", "rows scored", "accuracy", "95% interval", "floor", "result")
     return Table(f"Accuracy floor {_verdict(found.floors)}", columns, rows)
 
 
@@ -100,7 +101,7 @@ def _fault(check: Check) -> str:
         return f"{check.name} is over budget by {check.size - check.limit:,} B"
     # In parameters, since a few too many do not show in S's decimals.
     excess = round(check.size / storage_mb(1)) - int(check.limit / storage_mb(1))
-    return f"{check.name} is over budget by {excess:,} parameter{'s' * (excess > 1)}"
+    return f"{check.name} is over budget by {counted(excess, 'parameter')}"
 
 
 def _json(found: Budget) -> dict[str, Any]:

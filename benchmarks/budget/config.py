@@ -14,13 +14,13 @@ from svdcnn.base.sizes import parse_size
 from svdcnn.benchmarks import paper
 from svdcnn.models.architectures import ARCHITECTURES
 
-VERSION = 2  # which added floors
+VERSION = 3  # 2 added floors, and 3 their off_topic_labels
 Unit = Literal["bytes", "storage_mb"]
 
 _TABLE = "[tool.svdcnn.budget]"
 _EXAMPLE = '"app/*.tflite" = "800 KB"'
 _FLOOR_EXAMPLE = '{ size = "800 KB", min_accuracy = 0.9, data = "test.csv" }'
-_READING = ("data", "text", "label", "encoding")
+_FLOOR_KEYS = ("min_accuracy", "data", "text", "label", "encoding", "off_topic_labels")
 _MAX_BYTES = 1_000_000
 _MAX_CLASSES = 10_000  # as in the manifest, whose package takes long to import
 # Wider than the list of presets, so that a depth we lack is a bad config and not a missing file.
@@ -38,6 +38,7 @@ class Floor:
     text: str | None = None
     label: str | None = None
     encoding: str | None = None
+    off_topic_labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Limit:
 
 
 def find_config() -> Path:
-    """The nearest pyproject.toml, as other tools find theirs."""
+    """Return the nearest pyproject.toml, as other tools find theirs."""
     here = Path.cwd()
     for steps, folder in enumerate((here, *here.parents)):
         if (folder / "pyproject.toml").exists():
@@ -72,8 +73,11 @@ def read_limits(path: Path) -> list[Limit | Floor]:
                     if not pattern.strip() or not pattern.isprintable():
                         raise SvdcnnError("it is not a path: write the folders with / between them")
                     limits.extend(read(pattern, value))
-        if version < 2 and any(isinstance(each, Floor) for each in limits):
-            raise SvdcnnError("version 1 has no min_accuracy: write version = 2")
+        for key, since in (("off_topic_labels", 3), ("min_accuracy", 2)):
+            if version < since and any(
+                isinstance(value, dict) and key in value for value in entries.values()
+            ):
+                raise SvdcnnError(f"version {version} has no {key}: write version = {since}")
         if not limits:
             raise SvdcnnError(f"{_TABLE} sets no limit: add a line such as {_EXAMPLE}")
     return limits
@@ -127,16 +131,24 @@ def _file_limits(pattern: str, value: Any) -> Iterator[Limit | Floor]:
 def _floor(pattern: str, fields: dict[str, Any]) -> Floor:
     from svdcnn.evaluation.result import parse_floor  # here, since its package imports NumPy
 
-    if unknown := fields.keys() - {"min_accuracy", *_READING}:
-        raise SvdcnnError(f"{min(unknown)!r:.40} is not one of size, min_accuracy, {', '.join(_READING)}")
+    if unknown := fields.keys() - _FLOOR_KEYS:
+        raise SvdcnnError(f"{min(unknown)!r:.40} is not one of size, {', '.join(_FLOOR_KEYS)}")
     if not {"min_accuracy", "data"} <= fields.keys():
         raise SvdcnnError(f"a floor needs both min_accuracy and data, as in {_FLOOR_EXAMPLE}")
     with about("min_accuracy"):
         least = parse_floor(fields.pop("min_accuracy"))
-    for key, value in fields.items():
-        if type(value) not in (str, int) or not str(value).strip() or not str(value).isprintable():
-            raise SvdcnnError(f"{key} must be a name in quotes, not {value!r:.40}")
-    return Floor(pattern, least, **{key: str(value) for key, value in fields.items()})
+    listed = fields.pop("off_topic_labels", [])
+    off_topic = [
+        _name("an off-topic label", name) for name in (listed if isinstance(listed, list) else [listed])
+    ]
+    reading = {key: _name(key, value) for key, value in fields.items()}
+    return Floor(pattern, least, off_topic_labels=tuple(off_topic), **reading)
+
+
+def _name(what: str, value: object) -> str:
+    if type(value) not in (str, int) or not str(value).strip() or not str(value).isprintable():
+        raise SvdcnnError(f"{what} must be a name in quotes, not {value!r:.40}")
+    return str(value)
 
 
 def _storage_limits(pattern: str, value: Any) -> Iterator[Limit]:

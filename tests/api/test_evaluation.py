@@ -65,10 +65,68 @@ def test_below_the_floor_exits_1_after_the_result(call, data):
     assert [line.split()[0] for line in lines(done) if line.endswith("the model's")] == ["0.6"]
 
 
+def test_rows_whose_label_the_model_lacks_count_against_the_floor(call, tmp_path, rows):
+    data = write(tmp_path / "more.csv", [*rows, ("a purple text", "purple"), ("a grey text", "grey")])
+    arguments = MODEL, "--data", data, "--min-accuracy", 0.9, "--json"
+    done = call(main, *arguments)
+    assert (done.returncode, json.loads(done.stdout)["accuracy"]) == (1, 9 / 12)
+    assert "--off-topic-label" in done.stderr and evaluate_model(MODEL, data).accuracy == 9 / 12
+    assert call(main, *arguments, "--off-topic-label", "purple").returncode == 1
+    assert call(main, *arguments, "--off-topic-label", "purple", "--off-topic-label", "grey").returncode == 0
+    for model in (MODEL, Classifier.load(MODEL)):
+        assert evaluate_model(model, data, off_topic_labels=["grey"]).accuracy == 9 / 11
+
+
+def test_a_wrong_row_gives_its_row_and_its_line(call, tmp_path, rows):
+    first = "two\nlines"
+    data = write(tmp_path / "test.csv", [(first, Classifier.load(MODEL).predict(first).label), *rows])
+    (mistake,) = json.loads(call(main, MODEL, "--data", data, "--json").stdout)["mistakes"]
+    assert (mistake["row"], mistake["line"]) == (12, 13)
+    assert any(line.startswith("12 (line 13) a text") for line in lines(call(main, MODEL, "--data", data)))
+
+
+def test_truncated_texts_are_those_that_predict_calls_so(call, tmp_path):
+    classifier = Classifier.load(MODEL)
+    length = classifier.manifest.max_chars
+    # A run of spaces is read as one, and ß as two letters, so a text's own length does not tell.
+    texts = "a" + " " * length + "b", "a" * (length + 1), "ß" * (length - 9)
+    answers = {text: classifier.predict(text) for text in texts}
+    data = write(
+        tmp_path / "test.csv", [(text, other_than(answer.label)) for text, answer in answers.items()]
+    )
+    found = json.loads(call(main, MODEL, "--data", data, "--json").stdout)
+    assert found["truncated"] == 2
+    assert {wrong["row"]: wrong["truncated"] for wrong in found["mistakes"]} == {2: False, 3: True, 4: True}
+    assert call(main, MODEL, "--data", data).stdout.count("(truncated)") == 2
+
+
+@pytest.mark.parametrize("threshold", [0, 0.01, 0.3, 0.9])
+@pytest.mark.parametrize("model", [MODEL, FIXTURES / "model-v3.tflite"])
+def test_eval_turns_away_the_texts_that_predict_is_unsure_of(model, threshold):
+    texts = [*TEXTS, "zzqx", "qqqq jjjj", "???", "你好", "xkcd vbnm", "7"]
+    unsure = sum(answer.unsure for answer in Classifier.load(model, threshold=threshold).predict_many(texts))
+    found = evaluate_model(
+        model, [(text, "other") for text in texts], threshold=threshold, off_topic_labels="other"
+    )
+    assert found.off_topic.turned_away == unsure
+
+
 def test_a_file_of_off_topic_texts(call, tmp_path):
     data = write(tmp_path / "other.csv", [(text, "other") for text in TEXTS])
     page = ("--report", tmp_path / "a.html")
-    done = call(main, MODEL, "--data", data, "--threshold", 1, "--min-accuracy", 0.5, *page)
+    done = call(
+        main,
+        MODEL,
+        "--data",
+        data,
+        "--off-topic-label",
+        "other",
+        "--threshold",
+        1,
+        "--min-accuracy",
+        0.5,
+        *page,
+    )
     assert "turned away 100.0% 72.2% to 100.0% unsure of 10 of 10 off-topic rows" in lines(done)
     assert done.returncode == 1 and "error: there is no accuracy to hold" in done.stderr
 
@@ -98,8 +156,8 @@ def test_a_multi_label_model_reads_its_own_columns(call, tmp_path):
 def test_users_text_stays_text(call, tmp_path, rows):
     text = "<script>alert(1)</script> [bold]\x1b[2J"
     wrong = text, other_than(Classifier.load(MODEL).predict(text).label)
-    data = write(tmp_path / "test.csv", [*rows, wrong, ("what a day", "<img src=x>\x1b[0m")])
-    done = call(main, MODEL, "--data", data, "--report", tmp_path / "a.html")
+    data = write(tmp_path / "test.csv", [*rows, wrong, ("what a day", "<img src=x>\x1b[0m"), ("hi", "<b>")])
+    done = call(main, MODEL, "--data", data, "--off-topic-label", "<b>", "--report", tmp_path / "a.html")
     assert r"<script>alert(1)</script> [bold]\x1b[2J" in done.stdout
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
     assert "\x1b" not in done.stdout + done.stderr + page
@@ -117,6 +175,8 @@ def test_users_text_stays_text(call, tmp_path, rows):
         ([MODEL, "--data", "texts.csv"], "no labels"),
         (["gone.tflite", "--data", "test.csv"], "gone.tflite"),
         ([MODEL], "--data"),
+        ([MODEL, "--data", "test.csv", "--off-topic-label", ""], "must be a label's name"),
+        ([MODEL, "--data", "test.csv", "--report", "out.pdf"], ".json"),
     ],
 )
 def test_bad_input_exits_2_with_one_line(call, data, monkeypatch, arguments, cause):

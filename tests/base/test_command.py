@@ -4,13 +4,14 @@ import os
 import pkgutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from svdcnn.cli import VERBS
 
-from support import FIXTURES, assert_one_line, run
+from support import FIXTURES, ROOT, assert_one_line, run
 
 needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="needs a shell that can close a stream")
 
@@ -49,3 +50,11 @@ def test_pipes_carry_utf_8_whatever_the_locale():
 def test_help_shows_no_escapes(call, verb):
     done = call(pkgutil.resolve_name(VERBS[verb].main), "--help")
     assert done.returncode == 0 and done.stdout.startswith("Usage: ") and "\\" not in done.stdout
+
+
+@pytest.mark.parametrize("project", [".", "predict-only"])
+def test_each_verb_is_also_a_script(project):
+    scripts = tomllib.loads((ROOT / project / "pyproject.toml").read_text("utf-8"))["project"]["scripts"]
+    assert scripts == {"svdcnn": "svdcnn.cli:main"} | {
+        f"svdcnn-{name}": verb.main for name, verb in VERBS.items()
+    }

@@ -6,13 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from svdcnn import evaluate_model
 from svdcnn.benchmarks import bench, load_result, networks, run_benchmark
 from svdcnn.benchmarks.cli import main
 from svdcnn.benchmarks.result import Case, Model, Timing
+from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.models import Checkpoint, Config, build
 from svdcnn.runtime import Classifier, native
 
-from support import FIXTURES, assert_one_line, exported, small_checkpoint, texts_for
+from support import FIXTURES, LABELS, assert_one_line, exported, small_checkpoint, texts_for
 
 
 @pytest.fixture(autouse=True)
@@ -63,6 +65,43 @@ def test_a_checkpoint_runs_on_every_engine_and_fills_every_report(call):
 def quick(monkeypatch):
     """Without a new process for each case."""
     monkeypatch.setattr("svdcnn.benchmarks.measure.footprint", lambda *arguments: (None, None))
+
+
+def scores(found):
+    return found.accuracy, found.accuracy_interval, found.macro_f1, found.macro_f1_interval
+
+
+@pytest.mark.parametrize("off_topic", [[], ["other"]])
+def test_bench_and_eval_give_the_same_scores(quick, call, off_topic):
+    with Path("data.jsonl").open("a") as data:
+        data.writelines(
+            f'\n{{"text": "a {label} text", "label": "{label}"}}' for label in ("purple", "other")
+        )
+    named = [word for label in off_topic for word in ("--off-topic-label", label)]
+    done = call(main, "m.tflite", "--data", "data.jsonl", "--runs", 1, "--report", "out.json", *named)
+    (case,) = load_result("out.json").models[0].cases
+    found = evaluate_model("m.tflite", "data.jsonl", **({"off_topic_labels": off_topic} if off_topic else {}))
+    assert case.accuracy == found.accuracy == 30 / (42 - len(off_topic))
+    assert scores(case) == scores(found) and case.scored_rows == found.rows
+    assert "--off-topic-label" in done.stdout
+
+
+def test_every_row_is_scored_though_only_a_sample_is_timed(quick):
+    model = FIXTURES / "model-v2.tflite"
+    rows = [(f"text {number % 50}", LABELS[number % 3]) for number in range(10_007)]
+    result = run_benchmark([model], data=rows, runs=1)
+    assert result.settings.texts == 10_000
+    assert result.models[0].cases[0].accuracy == evaluate_model(model, rows).accuracy
+
+
+def test_a_multi_label_checkpoint_scores_as_in_eval(quick):
+    model = FIXTURES / "multi-label-v3.safetensors"
+    texts = made_up_texts(range(5, 45), "abcdefghijklmnopqrstuvwxyz ", LABELS)
+    rows = [{"text": text, "label": list(LABELS[at % 2 : at % 4])} for at, text in enumerate(texts)]
+    cases = run_benchmark([model], data=rows, runs=1).models[0].cases
+    assert {case.macro_f1 for case in cases if case.precision == "float32"} == {
+        evaluate_model(model, rows).macro_f1
+    }
 
 
 @pytest.mark.slow
@@ -154,6 +193,7 @@ def test_int8_is_compared_with_float_on_the_same_device(device, int8_ms, notes):
         (["--device", "gpu", "--engine", "tensorflow"], "cannot use --engine"),
         (["--serial", "x"], "--device android"),
         (["--runs", "0"], "--runs"),
+        (["--off-topic-label", "other"], "needs --data"),
         (["--engine", "jax"], "not an engine"),
         (["--report", "out.pdf"], ".html, .md, .json"),
         (["--report", "no/folder/out.html"], "cannot write"),

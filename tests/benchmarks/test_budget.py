@@ -127,13 +127,20 @@ def test_a_floor_that_cannot_be_measured_fails(write, shipped, model, data, caus
     assert not budget.passed and cause in budget.floors[0].problem
 
 
-def test_a_floor_on_few_of_the_rows_warns(write, shipped, call, project, monkeypatch):
-    shipped["data/test.csv"] += b"another text,purple,x\n" * 11
+def test_rows_whose_label_the_model_lacks_count_against_a_floor(write, shipped, call, project, monkeypatch):
+    shipped["data/test.csv"] += b"another text,purple,x\n" * 2
     write('"app/*" = { min_accuracy = 0.9, data = "data/test.csv", label = "team" }', files=shipped)
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(project / "summary.md"))
     done = call(main)
-    assert done.returncode == 0 and done.stderr.startswith("warning: app/a.tflite: most of the labels")
-    assert "only 10 of 21 rows are scored" in (project / "summary.md").read_text(encoding="utf-8")
+    assert done.returncode == 1 and "accuracy is 75% (9 of 12 rows)" in done.stderr
+    assert "off_topic_labels" in done.stderr and "46.8% to 91.1%" in done.stdout
+    assert "2 rows of 12 count as wrong" in (project / "summary.md").read_text(encoding="utf-8")
+
+
+def test_version_3_names_off_topic_labels(write, shipped):
+    shipped["data/test.csv"] += b"another text,other,x\nhow are you,chat,x\n"
+    (floor,) = check_budget(shutil.copy(FIXTURES / "budget-v3.toml", write(files=shipped))).floors
+    assert (floor.passed, floor.accuracy, floor.rows, floor.off_topic) == (True, 0.9, 10, 2)
 
 
 @pytest.mark.parametrize(("limit", "most"), [("1 KB", 1000), ("1 KiB", 1024)])

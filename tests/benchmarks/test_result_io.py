@@ -78,6 +78,7 @@ def test_as_another_program_writes_it(load):
         (TEXT.replace("7.5", "NaN"), r"full\.median_ms: nan"),
         (TEXT.replace("7.5", "-7.5"), r"full\.median_ms: -7\.5"),
         (TEXT.replace("0.895", "89.5"), "accuracy: 89.5 is not from 0 to 1"),
+        (TEXT.replace("0.895", '0.895, "accuracy_interval": [0.8, 90]'), "90.0 is not from 0 to 1"),
     ],
     ids=lambda value: value if 0 < len(value) < 50 else "file",
 )

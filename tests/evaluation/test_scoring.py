@@ -37,25 +37,60 @@ def test_f1_over_several_labels_is_scikit_learn_s():
     assert MacroF1(outcomes).value == pytest.approx(macro)
 
 
-def test_the_interval_of_macro_f1_holds_the_truth():
-    generator = np.random.default_rng(0)
-
-    def draw(count):
-        true = generator.choice(4, count, p=[0.6, 0.25, 0.1, 0.05])
-        given = np.where(generator.random(count) < 0.8, true, generator.integers(4, size=count))
-        return GroundTruth(true.tolist()), given.tolist()
-
-    truth = GroundTruth.macro_f1(*draw(20_000))
-    found = [GroundTruth.macro_f1_interval(*draw(200)) for _ in range(20)]
-    assert sum(low <= truth <= high for low, high in found) >= 18
-    assert all(high - low < 0.25 for low, high in found)
+def population(sizes, recalls):
+    """The chance of each [true, given] pair. Mistakes go to the other labels in proportion to their size."""
+    sizes, recalls = np.array(sizes, float), np.broadcast_to(recalls, len(sizes))
+    others = sizes * (1 - np.eye(len(sizes)))
+    given = np.diag(recalls) + (1 - recalls)[:, None] * others / others.sum(1, keepdims=True)
+    return sizes[:, None] * given / sizes.sum()
 
 
-def test_a_perfect_score_on_few_rows_has_a_wide_interval():
-    scored = GroundTruth([0, 0, 0, 1] * 5)
-    assert scored.macro_f1_interval(scored.classes) == pytest.approx((0.839, 1), abs=1e-3)
-    assert scored.majority == 0.75
+@pytest.mark.parametrize("stratified", [False, True])
+@pytest.mark.parametrize(
+    ("sizes", "recalls"),
+    [
+        ([148, 2], [0.998, 0.38]),
+        ([140, 10], [0.99, 0.8]),
+        ([100, 100, 2, 2, 2], [0.95, 0.95, 0.5, 0.4, 0.7]),
+        ([2] * 60, 0.5),
+        ([3] * 60, np.linspace(0.4, 1, 60)),
+        ([5] * 60, 0.97),
+        (60 // np.arange(1, 41), np.linspace(0.95, 0.4, 40)),
+        ([500] * 4, 0.9),
+    ],
+)
+def test_the_interval_of_macro_f1_holds_the_truth_and_is_not_much_wider_than_it_must_be(
+    sizes, recalls, stratified
+):
+    generator, chances = np.random.default_rng(0), population(sizes, recalls)
+    f1 = 2 * chances.diagonal() / (chances.sum(0) + chances.sum(1))
+    found = []
+    for _ in range(200):
+        supports = sizes if stratified else generator.multinomial(sum(sizes), chances.sum(1))
+        counts = generator.multinomial(supports, chances / chances.sum(1, keepdims=True))
+        scores = MacroF1({((a,), (b,)): counts[a, b] for a, b in np.argwhere(counts).tolist()})
+        truth = f1[counts.any(0) | counts.any(1)].mean()  # of the labels that the score is over
+        found.append([end - truth for end in (scores.value, *scores.interval())])
+    error, low, high = np.array(found).T
+    assert np.mean((low <= 0) & (high >= 0)) >= 0.92  # two standard errors below 95%
+    assert np.mean(high - low) < (1.15 if min(sizes) > 100 else 1.8) * 2 * 1.96 * error.std()
+
+
+def test_the_interval_of_macro_f1_allows_for_a_rare_label():
+    scored = GroundTruth([0] * 148 + [1] * 2)
+    low, high = scored.macro_f1_interval(scored.classes)
+    assert 0.65 < low < (1 + 2 * 0.38 / 1.38) / 2 and high == 1  # the rare label's recall may be 38%
+    assert scored.majority == 148 / 150
     assert GroundTruth([None]).macro_f1_interval([0]) is GroundTruth([None]).majority is None
+
+
+def test_the_interval_of_macro_f1_holds_the_truth_with_10_000_labels():
+    """So many labels average out the noise, but not the bias of F1 on a few rows."""
+    generator = np.random.default_rng(0)
+    true = generator.integers(10_000, size=20_000)
+    given = np.where(generator.random(20_000) < 0.7, true, generator.integers(10_000, size=20_000))
+    low, high = GroundTruth(true.tolist()).macro_f1_interval(given)
+    assert low < 0.7 < high < low + 0.15
 
 
 def test_labels_are_names_and_never_indices():
