@@ -42,7 +42,7 @@ def predict(
     label: options.LabelColumn = None,
     encoding: options.Encoding = None,
     engine: Annotated[
-        str | None, Option(metavar="NAME", help=f"{', '.join(each.name for each in ENGINES)}.")
+        str | None, Option(metavar="NAME", help=f"{', '.join(engine.name for engine in ENGINES)}.")
     ] = None,
     threads: options.Threads = 1,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object a line.")] = False,
@@ -50,6 +50,7 @@ def predict(
     """Classify the texts given, the rows of --data, or else each line of stdin.
 
     MODEL is an exported file or a checkpoint. Leave it out for the built-in model of 60 intents.
+    An answer is marked (unsure) below the threshold, and (truncated) if the model read only the text's start.
     """
     model, texts = _model_and_texts(arguments or [], has_data=data is not None)
     if texts and data:
@@ -71,6 +72,7 @@ def predict(
             label=label,
             encoding=encoding,
             multi_label=True,  # the file's labels play no part, so several on a row do no harm
+            keep_empty=True,  # so that the answers can be pasted beside the rows
             text_columns=classifier.manifest.text_columns,
             label_column=classifier.manifest.label_column,
         )
@@ -78,7 +80,7 @@ def predict(
         while batch := list(islice(rows, _BATCH)):
             found = classifier.predict_many(row.text for row in batch)
             for row, prediction in zip(batch, found, strict=True):
-                show(row.text, prediction, row=row.number)
+                show(row.text, prediction, row=row.number, **({"line": row.line} if row.line else {}))
         for message in corpus.notes:
             note(message)
         return
@@ -89,7 +91,7 @@ def predict(
 
 
 def _as_json(prediction: Prediction, top: int) -> dict[str, Any]:
-    answer = {name: getattr(prediction, name) for name in ("label", "score", "unsure", "labels")}
+    answer = {name: getattr(prediction, name) for name in ("label", "score", "unsure", "labels", "truncated")}
     if top > 1:
         best = islice(prediction.scores.items(), top)
         answer["top"] = [{"label": name, "score": score} for name, score in best]
@@ -108,6 +110,8 @@ def _as_line(text: str, prediction: Prediction, top: int) -> str:
     cells.append(text if len(text) <= _SHOWN else f"{text[:_SHOWN]}...")
     if prediction.unsure:
         cells.append("(unsure)")
+    if prediction.truncated:
+        cells.append("(truncated)")
     return "\t".join(map(printable, cells))
 
 
@@ -147,18 +151,18 @@ def _stdin_is_redirected() -> bool:
 
 
 def _stdin_lines(encoding: str) -> Iterator[str]:
-    """Blank lines too, so that line n of the output answers line n of the input."""
+    """Yield every line, blank ones too, so that line n of the output answers line n of the input."""
     if sys.stdin is None:
         raise SvdcnnError("stdin is closed: give the texts as arguments, or with --data")
     if sys.stdin.isatty():
         note(f"type one text a line, and {windows.end_of_input_keys()} to finish")
     try:
-        stream = io.TextIOWrapper(sys.stdin.buffer, encoding)
+        stream = io.TextIOWrapper(sys.stdin.buffer, encoding, newline="\n")  # a lone \r ends no line
         while line := stream.readline(_MAX_LINE):
             rest = line
             while len(rest) == _MAX_LINE and not rest.endswith("\n"):
                 rest = stream.readline(_MAX_LINE)
-            yield line.removesuffix("\n")
+            yield line.removesuffix("\n").removesuffix("\r")
     except LookupError as error:
         raise SvdcnnError(f"{encoding!r} is not a text encoding: try utf-8, utf-16 or cp1252") from error
     except UnicodeError as error:

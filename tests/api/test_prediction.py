@@ -45,6 +45,34 @@ def test_each_line_of_stdin_gets_one_line(call, model):
     assert len(answers(call(predict_main, model, "--json", stdin=b"a\n\n" + b"b" * 2_500_000 + b"\nc"))) == 4
 
 
+def test_only_a_line_feed_ends_a_line(call):
+    done = call(predict_main, SEVERAL, stdin="a\rb\r\nc\x0c\x85\u2028d\n\r\ne".encode())
+    texts = [line.split("\t")[2] for line in done.stdout.splitlines()]
+    assert texts == [r"a\rb", r"c\x0c\x85\u2028d", "", "e"]
+
+
+def test_each_row_of_a_file_gets_an_answer_with_its_row_and_line(call, tmp_path):
+    (tmp_path / "rows.csv").write_text('id,text\n1,red sky\n2,\n\n4,"blue\nsea"\n5,green grass\n')
+    done = call(predict_main, SEVERAL, "--data", tmp_path / "rows.csv", "--json")
+    found = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(row["row"], row.get("line")) for row in found] == [
+        (2, None),
+        (3, None),
+        (4, None),
+        (5, None),
+        (6, 7),
+    ]
+    assert found[-1]["score"] == Classifier.load(SEVERAL).predict("green grass").score
+
+
+def test_a_truncated_text_is_marked(call):
+    texts = "red", "red " * Classifier.load(SEVERAL).manifest.max_chars
+    shown = call(predict_main, SEVERAL, *texts).stdout.splitlines()
+    assert [line.endswith("\t(truncated)") for line in shown] == [False, True]
+    shown = call(predict_main, SEVERAL, *texts, "--json").stdout.splitlines()
+    assert [json.loads(line)["truncated"] for line in shown] == [False, True]
+
+
 def test_a_score_below_the_checkpoint_s_threshold_is_marked(call, tmp_path):
     checkpoint, texts, path = small_checkpoint(), ["red", "a longer blue text"], tmp_path / "m"
     low, high = sorted(Classifier(exported(checkpoint, "onnx")).predict(text).score for text in texts)
