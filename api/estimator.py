@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from svdcnn.export import Export
     from svdcnn.models.checkpoint import Source
 
+_PLACEHOLDER = "zqxjkvw"  # the one text of a tag that has none
+
 
 class SVDCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Its options are `train_model`'s. It predicts with the int8 file, so its scores are what you would ship.
@@ -87,39 +89,44 @@ class SVDCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"the texts and labels are of unequal length, {len(texts):,} and {len(indices):,}"
             )
         classes = self._binarizer.classes_ if self._binarizer else classes
-        names = [str(each) for each in classes.tolist()]
+        names = [str(label) for label in classes.tolist()]
         rows = [
             Row(text, names[own[0]] if own else None, number, tuple(names[at] for at in own[1:]))
             for number, (text, own) in enumerate(zip(texts, indices, strict=True), 1)
         ]
+        # A tag may have no text, as happens to a rare one in a fold. It is then never predicted.
+        used = {label for row in rows if row.text.strip() for label in row.labels}
+        unused = [name for name in names if name not in used] if self.multi_label else []
+        if unused and len(used) == 1:  # a model has at least two labels
+            rows.append(Row(_PLACEHOLDER, unused[0], len(rows) + 1))
         # A search over a NumPy range gives NumPy's numbers.
         options = {
-            name: it.item() if isinstance(it, np.generic) else it for name, it in self.get_params().items()
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in self.get_params().items()
         }
         training = train_model(rows, **options)
-        if lost := set(names) - set(training.labels):
+        if lost := set(names) - {*training.labels, *unused}:
             raise SvdcnnError(f"every text with the label {min(lost)!r} is empty, or there is none: drop it")
         self.classes_, self.training_ = classes, training
         self.classifier_: Classifier = classifier_for(training.checkpoint, int8=True)
         column = {label: at for at, label in enumerate(training.labels)}
-        self._columns = [column[name] for name in names]
+        self._columns = [column[name] if name in used else len(column) for name in names]
         return self
 
     def predict_proba(self, X: Iterable[str]) -> NDArray[np.float64]:
-        """[texts, classes], in the order of `classes_`."""
-        logits: Any = self._logits(X).astype(np.float64)
-        return np.asarray(self.classifier_.task.probabilities(logits))
+        """Return the probabilities as [texts, classes], in the order of `classes_`."""
+        return self._in_class_order(self._probabilities(X))
 
     def predict(self, X: Iterable[str]) -> Any:
-        """Labels of the type that `fit` was given; with `multi_label`, tuples of them, or a matrix."""
+        """Return labels of the type that `fit` was given; with `multi_label`, tuples of them, or a matrix."""
+        probabilities = self._probabilities(X)
         if not self.multi_label:
-            logits = self._logits(X)
-            return np.asarray(self.classes_[self.classifier_.task.decide(logits)])
-        given = self._given(X)
+            return np.asarray(self.classes_[self._in_class_order(probabilities).argmax(1)])
+        given = self._in_class_order(self.classifier_.task.given(probabilities)).astype(np.int64)
         return self._binarizer.inverse_transform(given) if self._binarizer else given
 
     def score(self, X: Iterable[str], y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy. With `multi_label`, a text is right only if all its labels are."""
+        """Return the accuracy. With `multi_label`, a text is right only if all its labels are."""
         check_is_fitted(self)
         if not self._binarizer:
             return float(super().score(X, y, sample_weight))
@@ -127,12 +134,6 @@ class SVDCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return float(
             np.average(right, weights=np.asarray(sample_weight) if sample_weight is not None else None)
         )
-
-    def _given(self, texts: Iterable[str]) -> NDArray[np.int64]:
-        check_is_fitted(self)
-        task = self.classifier_.task
-        given = task.given(task.probabilities(self.classifier_.logits_many(_texts(texts))))
-        return given[:, self._columns].astype(np.int64)
 
     def export(self, output: str | os.PathLike[str], *, int8: bool | None = None, **options: Any) -> "Export":
         """As `export_model`, but in int8 where the format has it."""
@@ -144,18 +145,35 @@ class SVDCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             int8 = FORMATS[choose_target("model", options.get("format"), output)[0]].int8
         return export_model(self.training_, output, int8=int8, **options)
 
-    def _logits(self, texts: Iterable[str]) -> Floats:
+    def _probabilities(self, texts: Iterable[str]) -> Floats:
+        """Return them in the model's order of labels, and in doubles, as `Classifier.predict` has them."""
         check_is_fitted(self)
-        return self.classifier_.logits_many(_texts(texts))[:, self._columns]
+        logits: Any = self.classifier_.logits_many(_texts(texts)).astype(np.float64)
+        return self.classifier_.task.probabilities(logits)
+
+    def _in_class_order(self, columns: NDArray[Any]) -> NDArray[Any]:
+        """Reorder the model's columns as `classes_`, with zeros for a tag that it did not learn."""
+        return np.pad(columns, ((0, 0), (0, 1)))[:, self._columns]
+
+    @property
+    def _estimator_type(self) -> str | None:
+        """Hide a multi-label model from two things that scikit-learn does to any "classifier".
+
+        Before `fit`, it tries to stratify the folds by `y`, and so refuses lists of labels. After it, its
+        scorers take two classes for a binary problem, and drop one of the two tags' columns.
+        """
+        misread = self.multi_label and len(getattr(self, "classes_", ())) <= 2
+        return None if misread else "classifier"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
+        tags.estimator_type, tags.classifier_tags.multi_label = self._estimator_type, self.multi_label
         return tags
 
 
 def _one_class(y: ArrayLike) -> tuple[NDArray[Any], list[list[int]]]:
-    """The classes, and each text's places among them."""
+    """Return the classes, and each text's places among them."""
     labels = column_or_1d(y, warn=True)
     for index, label in enumerate(labels.tolist()):
         if isinstance(label, list | tuple | set):
@@ -175,7 +193,9 @@ def _is_matrix(y: Any) -> bool:
     if hasattr(y, "ndim"):
         return bool(y.ndim == 2)
     rows = _label_lists(y)
-    return len({*map(len, rows)}) == 1 and len(rows[0]) > 1 and {it for row in rows for it in row} <= {0, 1}
+    return (
+        len({*map(len, rows)}) == 1 and len(rows[0]) > 1 and {cell for row in rows for cell in row} <= {0, 1}
+    )
 
 
 def _several_classes(y: Any) -> tuple[NDArray[Any], list[list[int]]]:

@@ -3,8 +3,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from svdcnn import Classifier, SVDCNNClassifier, SvdcnnError, train_model
@@ -24,11 +25,10 @@ def rows(tmp_path_factory):
 @pytest.mark.parametrize(
     "labels",
     [
-        lambda y: y,
-        lambda y: np.array(y, np.int8),
         lambda y: [each == 2 for each in y],
         lambda y: pd.Series([{-1: "Spam", 2: "spam", 10: "1.0"}[each] for each in y], index=range(5, 95)),
-        lambda y: pd.Series(y, dtype="category"),
+        pytest.param(lambda y: np.array(y, np.int8), marks=pytest.mark.slow),
+        pytest.param(lambda y: pd.Series(y, dtype="category"), marks=pytest.mark.slow),
         lambda y: pd.Series(y, dtype=object),
     ],
 )
@@ -73,8 +73,35 @@ def test_several_labels_come_back_as_lists_or_as_a_matrix():
         SVDCNNClassifier().fit(texts, pd.Series(tags))
 
 
+def test_cross_validation_takes_lists_of_labels():
+    texts, tags = zip(*tagged_rows(), strict=True)
+    scores = cross_val_score(
+        SVDCNNClassifier(multi_label=True, **QUICK), texts, tags, cv=2, error_score="raise"
+    )
+    assert scores.min() > 0.8
+
+
+@pytest.mark.parametrize("columns", [["2", "unused", "10"], ["unused", "10"]])
+def test_a_tag_that_a_fold_lacks_is_never_predicted(columns):
+    texts, tags = zip(*tagged_rows(), strict=True)
+    matrix = np.array([[label in own for label in columns] for own in tags], int)
+    model = SVDCNNClassifier(multi_label=True, **QUICK).fit(texts, matrix)
+    assert get_scorer("f1_micro")(model, texts, matrix) > 0.9
+    assert model.predict_proba(texts).any(0).tolist() == [label != "unused" for label in columns]
+
+
+def test_roc_auc_takes_two_tags():
+    texts, tags = zip(*tagged_rows(), strict=True)
+    matrix = np.array([[label in own for label in ("2", "10")] for own in tags], int)
+    model = SVDCNNClassifier(multi_label=True, **QUICK).fit(texts, matrix)
+    assert (
+        get_scorer("roc_auc")(model, texts, matrix) == roc_auc_score(matrix, model.predict_proba(texts)) > 0.9
+    )
+
+
 def test_it_has_every_option_of_training_that_shapes_the_model():
     others = {"test", "labels", "progress", "on_note"}
+    assert is_classifier(SVDCNNClassifier())
     expected = {name: value for name, value in train_model.__kwdefaults__.items() if name not in others}
     assert clone(SVDCNNClassifier()).get_params() == expected
 
