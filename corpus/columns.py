@@ -1,20 +1,85 @@
-"""What a column's values and name say about it, and which row holds the names."""
+"""Which columns hold the text and the label: as asked, as a model remembers, by name or by content."""
 
 import re
-from collections.abc import Callable, Iterable
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from svdcnn.corpus import limits
-from svdcnn.corpus.labels import SPREADSHEET_ERRORS
-from svdcnn.corpus.names import KNOWN, fold
-from svdcnn.corpus.table import SampleRow
+from svdcnn.base.errors import SvdcnnError
+from svdcnn.corpus.records import ReadOptions, SampleRow, quote
 
+_LISTED = 12
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _WORDLESS = re.compile(r"[-+]?\d[-+\d.,:/ eETZ]*|\[\]")
 # Chinese and Japanese have no spaces, and about two characters a word.
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|(?<!\S)[^\W\d_]")
 FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
-_NO_NUMBER = frozenset({"NA", "N/A", "NAN", "INF", "-INF", "NULL", "NONE", "-", "?"}) | SPREADSHEET_ERRORS
+
+Indexes = tuple[int, ...]
+
+
+@lru_cache(maxsize=1_024)
+def fold(name: str) -> str:
+    """Return the form in which names of columns are compared."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).casefold().strip().lstrip("# "))
+
+
+def _ranks(*ranks: str) -> tuple[frozenset[str], ...]:
+    return tuple(frozenset(map(fold, rank.split())) for rank in ranks)
+
+
+# An earlier rank wins. v1 and v2 are what Stata calls unnamed columns, and stand for label and text in the
+# best-known copy of the SMS Spam Collection.
+USUAL = {
+    "text": _ranks(
+        "text",
+        """texts sentence review message content body utterance utt comment tweet question query description
+        document title headline phrase sms v2 review_text comment_text tweet_text""",
+    ),
+    "label": _ranks(
+        "label",
+        """labels class classes category categories intent target sentiment topic tag tags class_index
+        class_name label_name label_text v1""",
+    ),
+}
+# Mostly other languages. These may mean something else, so the column's content has a say.
+RARER = {
+    "text": _ranks(
+        """текст texto texte testo tekst teksti metin teks κείμενο 文本 正文 テキスト 本文 텍스트 본문 نص النص
+        טקסט पाठ ข้อความ văn_bản""",
+        """сообщение обращение отзыв комментарий вопрос описание фраза запрос повідомлення mensaje comentario
+        reseña pregunta descripción descripcion contenido consulta frase nachricht kommentar frage
+        beschreibung inhalt satz anfrage commentaire avis contenu demande mensagem comentário pergunta
+        descrição descricao conteúdo messaggio commento recensione domanda descrizione bericht vraag wiadomość
+        treść opis mesaj yorum pesan 内容 內容 评论 評論 句子 消息 问题 問題 描述 文章 文 発話
+        メッセージ コメント レビュー 質問 問い合わせ内容 お問い合わせ内容
+        내용 문장 메시지 리뷰 댓글 질문 발화 문의 문의내용 الرسالة nội_dung""",
+    ),
+    "label": _ranks(
+        """cats метка метки категория класс интент намерение тональность тег теги категорія мітка etiqueta
+        etiquetas categoría categoria clase intención intencion sentimiento kategorie klasse etikett absicht
+        stimmung étiquette etiquette catégorie categorie classe intention rótulo rotulo intenção sentimento
+        etichetta etykieta kategoria klasa etiket kategori sınıf κατηγορία
+        标签 標籤 类别 類別 分类 分類 意图 意圖 情感 ラベル カテゴリ カテゴリー クラス タグ 意図
+        라벨 레이블 분류 카테고리 범주 의도 태그 감정 التصنيف تصنيف الفئة
+        תווית קטגוריה लेबल श्रेणी หมวดหมู่ nhãn""",
+        """choice choices queue team department ticket_type issue_type request_type
+        тема тип tema tipo thema typ thème 类型 類型 主题 種別 種類 유형 주제""",
+    ),
+}
+KNOWN = {role: frozenset().union(*USUAL[role], *RARER[role]) for role in USUAL}
+
+(SUBJECTS,) = _ranks(
+    """subject title summary headline тема заголовок asunto título betreff titel objet titre assunto oggetto
+    标题 主题 件名 タイトル 제목"""
+)
+# Label Studio writes a row for each annotation, with these beside it.
+ANNOTATION = frozenset({"annotator", "annotation_id"})
+BOOKKEEPING = ANNOTATION | {
+    *("id", "idx", "index", "unnamed:_0", "index_level_0", "_index_level_0_"),
+    *("created_at", "updated_at", "lead_time", "agreement", "_input_hash", "_task_hash"),
+}
 
 
 def is_number(cell: str) -> bool:
@@ -22,12 +87,14 @@ def is_number(cell: str) -> bool:
 
 
 def whole_number(cell: str) -> int | None:
-    """Also as "3.0", which is how pandas writes a column of integers that has a gap."""
+    """Return the number, also from "3.0", which is how pandas writes a column of integers that has a gap."""
     value = float(cell.replace(",", ".")) if is_number(cell) else -1.0
     return int(value) if value >= 0 and value.is_integer() else None
 
 
 class Column:
+    """The cells of one column in the sample, and what kind of values they look like."""
+
     def __init__(self, cells: Iterable[str]) -> None:
         self.values = [cell for cell in cells if cell]
         self.distinct = len(set(self.values))
@@ -42,7 +109,7 @@ class Column:
 
     @property
     def sentences(self) -> bool:
-        """Prose that is more than a person's name or a date."""
+        """Whether this is prose that is more than a person's name or a date."""
         return not self.repeats and self._share(lambda cell: len(_WORD.findall(cell[:200])) > 3) >= 0.5
 
     @property
@@ -55,7 +122,7 @@ class Column:
 
     @property
     def wordless(self) -> bool:
-        """Numbers, dates, times or empty lists."""
+        """Whether these are numbers, dates, times or empty lists."""
         return self._share(lambda cell: _WORDLESS.fullmatch(cell) is not None) == 1
 
     @property
@@ -81,97 +148,209 @@ def columns_of(rows: list[SampleRow], width: int) -> list[Column]:
     return [Column(row.cells[index] for row in rows if index < len(row.cells)) for index in range(width)]
 
 
-def usual_length(rows: list[SampleRow]) -> int:
-    """How many cells a row has when no comma in its text has split it further."""
-    lengths = sorted(len(row.cells) for row in rows if len(row.cells) > 1)
-    return lengths[len(lengths) // 10] if len(lengths) > 0.6 * len(rows) else 1
-
-
-def used_width(rows: list[SampleRow], length: int) -> int:
-    """`length`, less the columns at the end that are all but empty."""
-    used = [len(column.values) > 0.1 * len(rows) for column in columns_of(rows, length)]
-    return max((index + 1 for index in range(length) if used[index]), default=1)
-
-
 @dataclass(frozen=True, slots=True)
-class Wanted:
-    """The user's options, and the columns that a model remembers, which yield to them."""
+class ColumnChooser:
+    """Chooses a table's text and label columns, and adds a note for each guess."""
 
-    text: str | None = None
-    label: str | None = None
-    multi_label: bool = False
-    text_columns: tuple[str, ...] = ()
-    label_column: str = ""
+    path: str
+    names: Sequence[str] | None
+    columns: list[Column]
+    notes: list[str]
+    label_names: tuple[str, ...]  # the columns that the format itself gives as labels
 
-    @property
-    def given(self) -> bool:
-        return self.text is not None or self.label is not None
+    def choose(self, options: ReadOptions, *, has_classes: bool) -> tuple[Indexes, Indexes]:
+        text = () if options.text is None else self._all_asked(options.text, "text")
+        label = () if options.label is None else self._all_asked(options.label, "label")
+        if {*label} & {*text}:
+            raise self._ask("has been given one column as both text and label")
+        text = text or self._remembered(options.text_columns, taken=label)
+        settled = bool(text)
+        label = label or self._declared_label(options.label_column, taken=text)
+        text = text or self._named("text", taken=label)
+        if not label and (label := self._named("label", taken=text)) and self._matching(ANNOTATION):
+            self._check_imported_label(text, label)
+        if not text and label in ((), (0,)) and self._is_zhang(has_classes):
+            text, label = tuple(range(1, len(self.columns))), (0,)
 
+        guessed = []
+        if not text:
+            text = (self._guess_text(label),)
+            guessed.append(f"column {self._show(text[0])} as the text")
+        if not label and (label := self._guess_label(text, options)):
+            shown = self._listed(label)
+            guessed.append(f"column {shown} as the label" if len(label) == 1 else f"{shown} as 0/1 labels")
+        if guessed and len(self.columns) > 1:
+            self.notes.append(f"took {' and '.join(guessed)}; --text and --label choose others")
+        if not settled:
+            self._offer_more(text, label)
+        self._compare(text, options.text_columns)
+        return text, label
 
-def could_be_name(cell: str) -> bool:
-    return (
-        len(cell) <= 40 and len(cell.split()) <= 3 and not is_number(cell) and cell[-1:] not in tuple(".!?")
-    )
+    def names_of(self, indexes: Indexes) -> tuple[str, ...]:
+        """Return the columns' names, or none unless each name would find its column again."""
+        names = tuple(self.names[index] for index in indexes) if self.names else ()
+        return (
+            names
+            if all(name and name.isprintable() for name in names)
+            and self._remembered(names, taken=()) == indexes
+            else ()
+        )
 
+    def _remembered(self, names: Sequence[str], taken: Indexes) -> Indexes:
+        found = (self._matching({fold(name)}) for name in names if name)
+        return tuple(matches[0] for matches in found if len(matches) == 1 and matches[0] not in taken)
 
-def named_header(rows: list[SampleRow], wanted: Wanted) -> int | None:
-    """The index of the row that holds names we know or were given. Rows above it are a title or the like."""
-    given = [
-        {fold(part) for part in (name, *name.split(","))} for name in (wanted.text, wanted.label) if name
-    ]
-    asked = {name for names in given for name in names if not name.isdecimal()}
-    texts, labels = {*map(fold, wanted.text_columns)}, {fold(wanted.label_column)} - {""}
-    roles = KNOWN["text"] | texts, KNOWN["label"] | labels
-    best, best_score = None, 0
-    for index, row in enumerate(rows[: limits.ROWS_ABOVE_HEADER + 1]):
-        names = {fold(cell) for cell in row.cells if len(cell) <= 200}
-        known = sum(bool(names & role) for role in roles)
-        score = known + 2 * len(names & asked)
-        if score <= best_score:
-            continue
-        # One familiar word is weak evidence: "question" can be a label, and "review" a text.
-        name_like = all(map(could_be_name, row.cells)) or bool(names & {"text", "label", *texts})
-        if score > 1 or (name_like and _starts_table(rows, index) and _differs(row, rows[index + 1 :])):
-            best, best_score = index, score
-    return best
+    def _declared_label(self, remembered: str, taken: Indexes) -> Indexes:
+        """Return the one column that the format gives as the label, or else those that a model remembers."""
+        answers = self._remembered(self.label_names, taken)
+        names = [remembered] if self._matching({fold(remembered)}) else remembered.split(",")
+        if len(answers) != 1 and len(found := self._remembered(names, taken)) == len(names):
+            return found
+        if len(answers) > 1:
+            raise self._ask("has answers to several questions that could be the label")
+        return answers
 
+    def _check_imported_label(self, text: Indexes, label: Indexes) -> None:
+        """Ask or warn where a labelling tool has put its answers beside the labels that were imported."""
+        others = [index for index in self._unclaimed((*text, *label)) if self.columns[index].label_like]
+        if {*others} & {*self._matching(KNOWN["label"])}:
+            raise self._ask("has several columns that could be the annotators' label")
+        if others:
+            self.notes.append(
+                f"took column {self._listed(label)} as the label; if the annotators' answers are in "
+                f"{self._listed(others)}, name that column with --label"
+            )
 
-def _starts_table(rows: list[SampleRow], index: int) -> bool:
-    row = rows[index]
-    narrower_above = all(above.filled < max(row.filled, 2) for above in rows[:index])
-    after_gap = index > 0 and row.number > rows[index - 1].number + 1
-    if row.filled == 1:
-        return index == 0 or after_gap
-    return narrower_above or after_gap
+    def _offer_more(self, text: Indexes, label: Indexes) -> None:
+        """Point out other columns of text. A ticket's subject is as much its text as its body is."""
+        subjects, rows = self._matching(SUBJECTS), len(self.columns[text[0]].values)
+        others = [
+            index
+            for index in self._unclaimed((*text, *label))
+            if (index in subjects or self.columns[index].sentences)
+            and 2 * len(self.columns[index].values) >= rows
+        ]
+        if others:
+            joined = tuple(sorted((*text, *others[:_LISTED])))
+            names = self.names_of(joined)
+            plain = names and all(re.fullmatch(r"[\w.-]+", name) for name in names)
+            option = ",".join(names if plain else (str(index + 1) for index in joined))
+            self.notes.append(
+                f"left out column {self._listed(others)}, which looks like text too; "
+                f"--text {option} includes it"
+            )
 
+    def _compare(self, text: Indexes, remembered: tuple[str, ...]) -> None:
+        """Say so where a model is about to be fed other columns than it learnt from."""
+        present = self._remembered(remembered, taken=())
+        if len(text) < len(remembered) or (present and present != text):
+            trained = " and ".join(map(quote, remembered))
+            self.notes.append(
+                f"the model was trained on {trained}, but the text here is column {self._listed(text)}; "
+                "--text chooses the columns"
+            )
 
-def _differs(row: SampleRow, below: list[SampleRow]) -> bool:
-    below = [other for other in below if other.cells != row.cells]
-    return not any(
-        cell and cell == other_cell and fold(cell) != "text"
-        for other in below
-        for cell, other_cell in zip(row.cells, other.cells, strict=False)
-    )
+    def _all_asked(self, option: str, role: str) -> Indexes:
+        parts = [option] if self._matching({fold(option)}) else option.split(",")
+        return tuple(self._asked(part, role) for part in parts)
 
+    def _asked(self, option: str, role: str) -> int:
+        found = self._matching({fold(option)})
+        if len(found) > 1:
+            raise self._ask(f"has {len(found)} columns named {quote(option)}, so give a number")
+        if found:
+            return found[0]
+        number = whole_number(option.strip())
+        if number and number <= len(self.columns):
+            return number - 1
+        raise self._ask(f"has no column {quote(option)} for --{role}")
 
-def is_unsplit_header(row: SampleRow) -> bool:
-    """A spreadsheet that expects another delimiter opens each line as one cell, and saves it so."""
-    names = {fold(part.strip('" ')) for part in re.split("[,;\t]", row.cells[0])}
-    return row.filled == 1 and all(names & role for role in KNOWN.values())
+    def _matching(self, names: set[str] | frozenset[str]) -> list[int]:
+        return [index for index, name in enumerate(self.names or ()) if fold(name) in names]
 
+    def _named(self, role: str, taken: Indexes) -> Indexes:
+        for names in USUAL[role]:
+            found = [index for index in self._matching(names) if index not in taken]
+            if len(found) > 1:
+                joins = ", and --text can join them with commas" if role == "text" else ""
+                raise self._ask(f"has several columns that could be the {role}{joins}")
+            if found:
+                return (found[0],)
+        for names in RARER[role]:
+            found = [index for index in self._matching(names) if index not in taken]
+            if role == "text":
+                found = [index for index in found if not self.columns[index].wordless]
+            elif names is RARER[role][-1]:  # "тема" is a topic, and also a letter's subject
+                found = [index for index in found if self.columns[index].label_like]
+            if len(found) == 1:
+                return (found[0],)
+        return ()
 
-def is_unknown_header(row: SampleRow, columns: list[Column]) -> bool | None:
-    """Whether a first row with no familiar name heads these columns; None where it could be either."""
-    cells = [cell for cell in row.cells if cell]
-    if len(cells) > 1 and cells == [str(index) for index in range(len(cells))]:
-        return True  # pandas numbers the columns of a frame that has no names
-    pairs = [(cell, column) for cell, column in zip(row.cells, columns, strict=False) if cell]
-    if any(cell in column.values or is_number(cell) for cell, column in pairs):
-        return False
-    if above_numbers := {cell.upper() for cell, column in pairs if column.numeric}:
-        return not above_numbers <= _NO_NUMBER
-    if not all(could_be_name(cell) for cell in cells):
-        return False
-    # A label seen only in the first row is suspect, and so is a lone word above sentences.
-    suspect = any(column.repeats or (column.prose and " " not in cell) for cell, column in pairs)
-    return None if suspect else False
+    def _is_zhang(self, has_classes: bool) -> bool:
+        if self.names is not None or len(self.columns) < 2 or not self.columns[0].class_numbers:
+            return False
+        first, *rest = self.columns
+        if has_classes:
+            return True
+        # Otherwise the number may be a row's id, with a label among the other columns.
+        if first.counter:
+            return first.label_like and all(column.prose for column in rest)
+        return not any(column.numeric or (column.repeats and not column.prose) for column in rest)
+
+    def _unclaimed(self, taken: Indexes) -> list[int]:
+        identifiers = self._matching(BOOKKEEPING)
+        if self.names and not self.names[0] and self.columns[0].numeric:
+            identifiers.append(0)  # pandas' index
+        return [
+            index
+            for index, column in enumerate(self.columns)
+            if column.values and index not in taken and index not in identifiers
+        ]
+
+    def _guess_text(self, label: Indexes) -> int:
+        found = self._unclaimed(label)
+        if len(self.columns) > 1:
+            found = [index for index in found if not self.columns[index].wordless]
+        for test in (lambda c: c.prose, lambda c: not c.repeats):
+            found = [index for index in found if test(self.columns[index])] or found
+        if len(found) != 1:
+            raise self._ask("has no column that is clearly the text")
+        return found[0]
+
+    def _guess_label(self, text: Indexes, options: ReadOptions) -> Indexes:
+        others = self._unclaimed(text)
+        found = [index for index in others if self.columns[index].label_like]
+        if self.names is not None:
+            flags = [index for index in found if self.columns[index].flags]
+            # Columns of true and false are as often facts about a text, such as whether it is a reply.
+            numbers = all(self.columns[index].numeric for index in flags)
+            if len(flags) > 1 and (options.multi_label or (numbers and options.text is None)):
+                return tuple(flags)
+            # Among named columns, a date or an author repeats as a label does.
+            found = [index for index in found if self.columns[index].repeats]
+            if len(found) == len(others) == 1:
+                return (found[0],)
+        else:
+            found = [index for index in found if not self.columns[index].counter] or found
+            if len(found) == 1:
+                return (found[0],)
+            if found and options.text is None:
+                raise self._ask("has several columns that could be the label")
+        if others and options.text is None:
+            listed = self._listed(others)
+            self.notes.append(f"found no label column; if it is one of {listed}, name it with --label")
+        return ()
+
+    def _show(self, index: int) -> str:
+        if self.names and self.names[index]:
+            return f"{index + 1} {quote(self.names[index])}"
+        values = self.columns[index].values
+        return f"{index + 1} ({quote(values[0]) if values else 'empty'})"
+
+    def _listed(self, indexes: Sequence[int]) -> str:
+        more = f" and {len(indexes) - _LISTED:,} more" if len(indexes) > _LISTED else ""
+        return ", ".join(map(self._show, indexes[:_LISTED])) + more
+
+    def _ask(self, cause: str) -> SvdcnnError:
+        listed = self._listed(range(len(self.columns)))
+        return SvdcnnError(f"{self.path} {cause}: choose with --text and --label from {listed}")

@@ -1,4 +1,4 @@
-"""Step 1: from bytes to lines of text."""
+"""From bytes to lines of text."""
 
 import gzip
 import io
@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from pathlib import PurePath
 from typing import IO, cast
 
 from svdcnn.base.errors import SvdcnnError, first_line, os_errors
 from svdcnn.corpus import limits
-from svdcnn.corpus.table import line_error
+from svdcnn.corpus.records import File, line_error
 
 GZIP = b"\x1f\x8b"
 _UNDECODED = re.compile("[\udc80-\udcff]")  # what surrogateescape leaves for a byte that it cannot decode
@@ -22,32 +22,30 @@ _NOT_ASCII = re.compile("[^\x00-\x7f]")
 
 @dataclass(frozen=True, slots=True)
 class TextFile:
-    path: Path
+    path: File
     encoding: str
     notes: tuple[str, ...] = ()
 
-    @property
-    def suffix(self) -> str:
-        return Path(self.path.name.lower().removesuffix(".gz")).suffix
-
     def lines(self, newline: str | None = None) -> Iterator[str]:
         """Yield every line. `newline` is as for `open`: by default CR and CRLF are made into LF."""
-        number = 0
+        number, most = 0, limits.ROW_CHARACTERS
         with self._open(newline) as file:
             try:
-                for number, line in enumerate(iter(partial(file.readline, limits.ROW_CHARACTERS + 1), ""), 1):
-                    if len(line) > limits.ROW_CHARACTERS:
-                        cause = f"longer than {limits.ROW_CHARACTERS:,} characters; put one text on each line"
+                for number, line in enumerate(iter(partial(file.readline, most + 1), ""), 1):
+                    if len(line) > most:
+                        cause = f"longer than {most:,} characters; put one text on each line"
                         raise line_error(self.path, number, cause)
-                    if not line.isascii() and _UNDECODED.search(line):
+                    if line.isascii():
+                        yield line
+                    elif _UNDECODED.search(line):
                         raise self._invalid(number)
-                    # Files joined with `cat` have a byte-order mark at each seam.
-                    yield line.lstrip("\ufeff")
+                    else:  # files joined with `cat` have a byte-order mark at each seam
+                        yield line.lstrip("\ufeff")
             except UnicodeError as error:  # some codecs fail whatever the error handler
                 raise self._invalid(number + 1) from error
 
     def start(self, characters: int, newline: str | None = None) -> str:
-        """Bytes that do not decode are left for `lines` or `read` to report."""
+        """Return the start of the text. Bytes that do not decode are left for `lines` or `read` to report."""
         with self._open(newline) as file:
             try:
                 return file.read(characters).lstrip("\ufeff")
@@ -76,20 +74,32 @@ class TextFile:
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """Unpacked, if it is gzip."""
-    with os_errors("read", path), path.open("rb") as file:
+def open_bytes(path: File) -> Iterator[IO[bytes]]:
+    """Open a file, and unpack it if it is gzip."""
+    with os_errors("read", str(path)), path.open("rb") as file:
         try:
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if file.peek(2).startswith(GZIP) else file
+            packed = file.read(2) == GZIP
+            file.seek(0)
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise SvdcnnError(
                 f"{path} is not a whole gzip file ({first_line(error)}): copy or pack it again"
             ) from error
 
 
-def _first_bytes(path: Path) -> bytes:
+def size_of(path: File) -> int:
+    with os_errors("read", str(path)), path.open("rb") as file:
+        return file.seek(0, io.SEEK_END)
+
+
+def suffix_of(path: File) -> str:
+    """Return the extension in lower case, less any ".gz"."""
+    return PurePath(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _first_bytes(path: File) -> bytes:
+    size = size_of(path)
     with open_bytes(path) as file:
-        size = path.stat().st_size
         if not isinstance(file, gzip.GzipFile):
             return file.read(min(size, limits.ENCODING_BYTES))
         most = max(limits.GZIP_ANY_BYTES, limits.GZIP_PACKING * size)
@@ -100,7 +110,7 @@ def _first_bytes(path: Path) -> bytes:
         return start
 
 
-def open_text(path: Path, encoding: str | None) -> TextFile:
+def open_text(path: File, encoding: str | None) -> TextFile:
     start = _first_bytes(path)
     if encoding is not None:
         try:
@@ -130,7 +140,7 @@ def open_text(path: Path, encoding: str | None) -> TextFile:
 
 
 def _example(text: str) -> str:
-    """The first line that is not plain ASCII, where a wrong encoding shows."""
+    """Return the first line that is not plain ASCII, where a wrong encoding shows."""
     at = match.start() if (match := _NOT_ASCII.search(text)) else 0
     before, after = (
         re.split("[\r\n]", text[max(0, at - 30) : at])[-1],

@@ -9,8 +9,8 @@ from pathlib import Path
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.files import check_file
 from svdcnn.corpus import limits
-from svdcnn.corpus.decoding import open_text
-from svdcnn.corpus.table import normal, quote, row_error, tidy
+from svdcnn.corpus.decoding import open_text, size_of
+from svdcnn.corpus.records import File, normal, quote, row_error, tidy
 
 SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"})
 
@@ -22,7 +22,7 @@ _LIST_OF_ONE = re.compile(r"""\[(?:(['"])([^'"]*)\1)?\]""")
 
 
 def label_name(cell: str) -> str:
-    """A tidy cell, less what its format added: the list around one label, `__label__`, the ".0" of "1.0"."""
+    """Return a cell less what its format added: a list around one label, `__label__`, the ".0" of "1.0"."""
     if match := _LIST_OF_ONE.fullmatch(cell):
         cell = (match[2] or "").strip()
     if cell[:9].lower() == "__label__":
@@ -57,7 +57,7 @@ def _plain(label: str) -> str:
 
 
 def label_key(cell: str) -> str:
-    """The same for every spelling of a label."""
+    """Return a key that is the same for every spelling of a label."""
     label = label_name(normal(cell))
     if len(label) == 1:  # "a" and "A" may well be two classes
         return label
@@ -65,9 +65,14 @@ def label_key(cell: str) -> str:
 
 
 def read_labels(path: str | os.PathLike[str]) -> tuple[str, ...]:
-    """One name a line, in class order. Blank lines are ignored."""
-    path = Path(path)
-    check_file(path, "file of label names", limits.LABELS_FILE_BYTES)
+    """Return the class names in a file that has one a line. Blank lines are ignored."""
+    check_file(Path(path), "file of label names", limits.LABELS_FILE_BYTES)
+    return label_names(Path(path))
+
+
+def label_names(path: File) -> tuple[str, ...]:
+    if size_of(path) > limits.LABELS_FILE_BYTES:
+        raise SvdcnnError(f"{path} is past the limit of {limits.LABELS_FILE_BYTES:,} bytes for label names")
     rows: dict[str, int] = {}
     for number, line in enumerate(open_text(path, None).lines(), 1):
         name = label_name(tidy(line))

@@ -3,11 +3,13 @@
 ROW_CHARACTERS = 2_000_000
 COLUMNS = 4_096
 LABELS_FILE_BYTES = 1 << 20
-WORKBOOK_UNPACKED_BYTES = 1 << 30
-WORKBOOK_PACKING = 200  # times its size that one of over a megabyte may unpack to; real ones reach about 30
+ZIP_UNPACKED_BYTES = 1 << 30  # a workbook is a zip too
+ZIP_PACKING = 200  # times its size that one of over a megabyte may unpack to; real ones reach about 30
 WORKBOOK_ROW_BYTES = 1 << 23  # of XML
 GZIP_PACKING = 200  # likewise, over GZIP_ANY_BYTES
 GZIP_ANY_BYTES = 1 << 22
+FOLDER_DEPTH = 8
+INTENT_FILES = 10_000  # JSON and YAML files that are searched for intents in one folder
 
 # These formats are parsed whole.
 JSON_CHARACTERS = 200_000_000

@@ -7,17 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from svdcnn.corpus import memory
-from svdcnn.corpus.columns import Wanted
 from svdcnn.corpus.formats import open_table
 from svdcnn.corpus.layout import find_layout, no_rows
-from svdcnn.corpus.rows import NO_TEXT, Pass, Row
+from svdcnn.corpus.records import ReadOptions
+from svdcnn.corpus.rows import NO_TEXT, Row, RowReader
 
 
 class Corpus:
     """Texts, labelled or not, read as a stream any number of times.
 
-    The path is a file, or a folder with a folder for each label.
+    The path is a file, a folder or a zip archive, in any of the layouts of docs/data.md.
 
     In place of a path it takes data in memory: a DataFrame or a mapping of columns, `(texts, labels)`, or a
     sequence of texts, `(text, label)` pairs, dicts or `Row`s. Then `path` is None. `name` is for messages.
@@ -50,35 +49,35 @@ class Corpus:
         label_column: str = "",
         keep_empty: bool = False,
     ) -> None:
-        self._keep_empty = keep_empty
         self.path = Path(path) if isinstance(path, str | os.PathLike) else None
-        self.name = str(self.path or memory.NAME)
-        self._encoding = encoding
+        self.name = str(self.path or "the data")
         if self.path is None:
-            self._table = memory.memory_table(path)
-        self._open(Wanted(text, label, multi_label, tuple(text_columns), label_column))
+            from svdcnn.corpus.formats.memory import memory_table
 
-    def _open(self, wanted: Wanted) -> None:
+            self._table = memory_table(path)
+        self._open(
+            ReadOptions(text, label, multi_label, tuple(text_columns), label_column, encoding, keep_empty)
+        )
+
+    def _open(self, options: ReadOptions) -> None:
         if self.path:
-            self._table = open_table(self.path, wanted, self._encoding)
-        self._wanted = wanted
-        self._layout = find_layout(self.name, self._table, wanted)
+            self._table = open_table(self.path, options)
+        self._options = options
+        self._layout = find_layout(self.name, self._table, options)
         self.labelled = bool(self._layout.label)
-        self.multi_label = wanted.multi_label
+        self.multi_label = options.multi_label
         self.text_columns = self._layout.text_names
         self.label_column = ",".join(self._layout.label_names)
         self.skipped = 0
         self.notes = [*self._table.notes, *self._layout.notes]
 
-    def _reopened(self, wanted: Wanted) -> "Corpus":
+    def _reopened(self, options: ReadOptions) -> "Corpus":
         other = copy(self)
-        other._open(wanted)
+        other._open(options)
         return other
 
     def __iter__(self) -> Iterator[Row]:
-        rows = Pass(
-            self.name, self._table, self._layout, multi_label=self.multi_label, keep_empty=self._keep_empty
-        )
+        rows = RowReader(self.name, self._table, self._layout, self._options)
         empty = True
         try:
             for row in rows:
@@ -97,19 +96,19 @@ Data = str | os.PathLike[str] | Corpus | Iterable[Any]
 def as_corpus(
     data: Data, *, multi_label: bool = False, text_columns: Sequence[str] = (), label_column: str = ""
 ) -> Corpus:
-    """A `Corpus` keeps its own options, and is read again only if these add to them."""
+    """Return the data as a `Corpus`. One that is given is read again only if these add to its options."""
     if not isinstance(data, Corpus):
         return Corpus(data, multi_label=multi_label, text_columns=text_columns, label_column=label_column)
-    own = data._wanted
-    wanted = replace(
+    own = data._options
+    options = replace(
         own,
         multi_label=own.multi_label or multi_label,
         text_columns=tuple(text_columns) or own.text_columns,
         label_column=label_column or own.label_column,
     )
-    return data if wanted == own else data._reopened(wanted)
+    return data if options == own else data._reopened(options)
 
 
 def labelled_by(corpus: Corpus, column: str) -> Corpus:
-    """The same rows, with another of the file's columns in place of their labels."""
-    return corpus._reopened(replace(corpus._wanted, label=column, multi_label=False))
+    """Return the same rows, with another of the file's columns in place of their labels."""
+    return corpus._reopened(replace(corpus._options, label=column, multi_label=False))

@@ -1,17 +1,28 @@
-"""Step 4: from records to rows, accounting for each one that does not fit the layout."""
+"""From records to rows, accounting for each one that does not fit the layout."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from pathlib import Path
 
 from svdcnn.corpus import limits
 from svdcnn.corpus.columns import FLAGS, is_number, whole_number
 from svdcnn.corpus.labels import SPREADSHEET_ERRORS, Spellings, label_name
 from svdcnn.corpus.layout import Layout
-from svdcnn.corpus.several import Splitter, chosen, written_list
-from svdcnn.corpus.table import SURROGATE, CellError, Sheet, Tally, quote, row_error, single, spell, tidy
+from svdcnn.corpus.multilabel import Splitter, chosen, written_list
+from svdcnn.corpus.records import (
+    SURROGATE,
+    CellError,
+    ReadOptions,
+    Table,
+    Tally,
+    normal,
+    quote,
+    row_error,
+    single,
+    tidy,
+    to_str,
+)
 
 NO_TEXT = "skipped {} with no text"
 _EMPTY = "found no text in {}"
@@ -41,37 +52,37 @@ class Row:
         return () if self.label is None else (self.label, *self.more_labels)
 
 
-class Pass:
-    """One reading of a table, from start to end."""
+class RowReader:
+    """Reads a table's rows once, from start to end."""
 
-    def __init__(
-        self, path: Path | str, table: Sheet, layout: Layout, *, multi_label: bool, keep_empty: bool
-    ) -> None:
+    def __init__(self, path: str, table: Table, layout: Layout, options: ReadOptions) -> None:
         self.tally = Tally()
         self._path = path
         self._table = table
         self._layout = layout
-        self._multi_label = multi_label
-        self._keep_empty = keep_empty
-        self._line: int | None = None
+        self._multi_label = options.multi_label
+        self._keep_empty = options.keep_empty
+        self._line: int | None = None  # of the record in hand
+        self._cells: Sequence[object] = ()
         cells = layout.label_cells
         self._splitter = Splitter(cells, decimal_comma=(table.separator or "").startswith(";"))
-        parts = (part for cell in cells for part in self._splitter.split(cell)) if multi_label else ()
+        parts = (part for cell in cells for part in self._splitter.split(cell)) if self._multi_label else ()
         self._labels = Spellings([*layout.listed_labels, *parts, *cells])
-        self._plain: dict[str, list[str]] = {}  # label cells that needed no note; most rows repeat one
+        self._header = [name.lower() for name in layout.header or ()]
+        self._plain: dict[str, tuple[str, ...]] = {}  # label cells that needed no note; most rows repeat one
 
     def __iter__(self) -> Iterator[Row]:
         if self._keep_empty:
             return self._every_row()
         if (task := self._layout.task) is None:
-            return (row for row, _ in self._rows())
-        tasks = groupby(self._rows(), lambda each: (spell(_at(each[1], task)), each[0].text))
-        return (self._vote([row for row, _ in annotations]) for _, annotations in tasks)
+            return self._rows()
+        tasks = groupby(self._rows(), lambda row: (to_str(_at(self._cells, task)), row.text))
+        return (self._vote(list(annotations)) for _, annotations in tasks)
 
     def _every_row(self) -> Iterator[Row]:
         """Yield one row for each that the file has, with no text for those that would be left out."""
         expected = self._layout.start
-        for number, annotations in groupby((row for row, _ in self._rows()), lambda row: row.number):
+        for number, annotations in groupby(self._rows(), lambda row: row.number):
             rows = list(annotations)
             if self._table.sparse:
                 yield from rows
@@ -86,7 +97,7 @@ class Pass:
         self.tally.add(kind, number, example=example, line=self._line)
 
     def _vote(self, rows: list[Row]) -> Row:
-        """The commonest answer, or else the labels that more than half gave."""
+        """Return a row with the commonest answer, or else the labels that more than half gave."""
         votes = [row for row in rows if row.labels] or rows
         ranked = Counter(frozenset(row.labels) for row in votes).most_common()
         if len(ranked) == 1:
@@ -101,16 +112,31 @@ class Pass:
             rows[0].text, labels[0] if labels else None, rows[0].number, tuple(labels[1:]), rows[0].line
         )
 
-    def _rows(self) -> Iterator[tuple[Row, Sequence[object]]]:
-        layout = self._layout
+    def _rows(self) -> Iterator[Row]:
+        layout, plain = self._layout, self._plain
+        simple = len(layout.text) == len(layout.label) == 1 and layout.task is None
+        width, text_at, label_at = (layout.width, *layout.text, *layout.label) if simple else (-1, 0, 0)
         blanks = 0
         for number, cells, line in self._table.records(self.tally):
-            self._line = line
+            # Nearly every row is one line of text with a label that was met before, and needs no more checks.
+            if len(cells) == width and not blanks:
+                text, cell = cells[text_at], cells[label_at]
+                if (
+                    type(text) is str
+                    and type(cell) is str
+                    and (label := plain.get(cell))
+                    and text.isprintable()
+                ):
+                    clean = text.strip() if text.isascii() else normal(text)
+                    if clean and len(text) <= limits.ROW_CHARACTERS:
+                        yield Row(clean, label[0], number, label[1:], line)
+                        continue
+            self._line, self._cells = line, cells
             if number < layout.start:
                 continue
             # A blank line is padding, unless the format has no other way to write an empty text.
             kept = self._keep_empty and cells and self._table.names is not None
-            if not kept and not any(spell(cell).strip() for cell in cells):
+            if not kept and not any(to_str(cell).strip() for cell in cells):
                 blanks += layout.width == 1
                 continue
             if blanks:
@@ -121,7 +147,7 @@ class Pass:
                     line=line and line - blanks,
                 )
                 blanks = 0
-            if layout.width > 1 and layout.header and self._is_header(cells, layout.header):
+            if layout.width > 1 and self._header and self._is_header(cells):
                 self._note(_HEADER_AGAIN, number)
                 continue
             try:
@@ -129,10 +155,10 @@ class Pass:
             except CellError as error:
                 raise row_error(self._path, number, str(error), line) from None
             if row is not None:
-                yield row, cells
+                yield row
 
-    def _is_header(self, cells: Sequence[object], header: list[str]) -> bool:
-        return all(spell(_at(cells, at)).strip().lower() == name.lower() for at, name in enumerate(header))
+    def _is_header(self, cells: Sequence[object]) -> bool:
+        return all(to_str(_at(cells, at)).strip().lower() == name for at, name in enumerate(self._header))
 
     def _row(self, number: int, cells: list[object]) -> Row | None:
         layout = self._layout
@@ -153,18 +179,19 @@ class Pass:
             raise _several(", ".join(labels))
         if "\n" in text and self._holds_rows(text):
             self._note(_SWALLOWED, number)
-        return Row(text, labels[0], number, tuple(labels[1:]), self._line)
+        return Row(text, labels[0], number, labels[1:], self._line)
 
-    def _labels_in(self, number: int, values: list[object]) -> list[str]:
+    def _labels_in(self, number: int, values: list[object]) -> tuple[str, ...]:
         cell = values[0] if len(values) == 1 and isinstance(values[0], str) else None
         if cell in self._plain:
             return self._plain[cell]
         noted = self.tally.counts.total()
-        labels = list(dict.fromkeys(self._cleaned(number, self._as_written(number, values))))
-        fits = cell and len(cell) <= limits.REMEMBERED_LABEL_CHARACTERS
+        labels = tuple(dict.fromkeys(self._cleaned(number, self._as_written(number, values))))
         if (
             cell
-            and fits
+            and len(cell) <= limits.REMEMBERED_LABEL_CHARACTERS
+            and cell.strip().lower()
+            not in self._header  # or the header would pass for a row when it comes again
             and len(self._plain) < limits.REMEMBERED_LABELS
             and noted == self.tally.counts.total()
         ):
@@ -215,7 +242,7 @@ class Pass:
         return [_class_name(label, layout.classes) for label in labels] if layout.classes else labels
 
     def _holds_rows(self, text: str) -> bool:
-        """Two stray quotes make valid CSV of all the rows between them."""
+        """Whether a text has lines like rows. Two stray quotes make one cell of the rows between them."""
         layout, separator = self._layout, self._table.separator
         if separator is None or not layout.label:
             return False
@@ -232,7 +259,7 @@ class Pass:
         layout, separator = self._layout, self._table.separator
         if len(cells) <= layout.width:
             return cells
-        used = max(index + 1 for index, cell in enumerate(cells) if spell(cell).strip())
+        used = max(index + 1 for index, cell in enumerate(cells) if to_str(cell).strip())
         overflows = used > layout.width
         extra = max(used - layout.width, len(cells) - layout.length)
         if extra <= 0:
@@ -242,9 +269,9 @@ class Pass:
         split = overflows
         if separator and layout.label and (place := layout.label[0]) > last:
             # The label's true place shows whether the extra cells came before it or after.
-            here, moved = (spell(_at(cells, place + by)).strip() in self._labels for by in (0, extra))
+            here, moved = (to_str(_at(cells, place + by)).strip() in self._labels for by in (0, extra))
             split = not here and (moved or overflows)
-            if split and not moved and not spell(cells[last + 1]).startswith(" "):
+            if split and not moved and not to_str(cells[last + 1]).startswith(" "):
                 cause = f"it has {used} cells for {layout.width} columns, so its label is unclear"
                 raise CellError(f"{cause}; put the text in quotes, or name every column")
         elif last == layout.width - 1:
@@ -255,7 +282,7 @@ class Pass:
             return cells
         self._note(_REJOINED, number)
         end = last + extra + 1
-        return [*cells[:last], separator.join(map(spell, cells[last:end])), *cells[end:]]
+        return [*cells[:last], separator.join(map(to_str, cells[last:end])), *cells[end:]]
 
 
 def _at(cells: Sequence[object], index: int) -> object:
@@ -270,7 +297,7 @@ def _several(labels: str) -> CellError:
 
 def _flagged(values: list[object], names: tuple[str, ...]) -> list[str]:
     cells = values[0] if isinstance(values[0], list) else values
-    flags = [spell(cell).strip().lower() or "0" for cell in cells]
+    flags = [to_str(cell).strip().lower() or "0" for cell in cells]
     if len(flags) != len(names) or not {*flags} <= FLAGS.keys():
         raise CellError(
             f"its labels are {quote(', '.join(flags))}; give a 0 or a 1 for each, as other rows do"

@@ -1,4 +1,4 @@
-"""Step 2: tell the formats apart, by content first, and parse plain text and fastText's."""
+"""Tell the formats apart, by content first. A format's module is imported only when a file needs it."""
 
 import re
 import stat
@@ -9,165 +9,135 @@ from pathlib import Path
 
 from svdcnn.base.errors import SvdcnnError, first_line, os_errors
 from svdcnn.corpus import limits
-from svdcnn.corpus.columns import Wanted
-from svdcnn.corpus.decoding import GZIP, TextFile, open_bytes, open_text
-from svdcnn.corpus.delimited import delimited_table
-from svdcnn.corpus.folders import folder_table
-from svdcnn.corpus.objects import is_json, json_table
-from svdcnn.corpus.table import FENCE, FENCES, Record, Sheet, Tally, visible
+from svdcnn.corpus.decoding import GZIP, TextFile, open_bytes, open_text, suffix_of
+from svdcnn.corpus.records import FENCE, File, ReadOptions, Table
+
+JSON_SUFFIXES, YAML_SUFFIXES = (".json", ".jsonl", ".ndjson"), (".yml", ".yaml")
 
 _ZIP, _PARQUET = b"PK\x03\x04", b"PAR1"
-_UNSUPPORTED = {
+_UNSUPPORTED: dict[bytes | tuple[bytes, ...], str] = {
     b"\xd0\xcf\x11\xe0": "is an .xls or password-protected workbook: save it as plain xlsx or CSV",
     b"%PDF-": "is a PDF: save the texts as CSV",
+    b"SQLite format 3\0": "is an SQLite database: export its table as CSV",
+    (b"ARROW1\0", b"\xff\xff\xff\xff"): "is an Arrow file: save it as Parquet or CSV",
+    (
+        b"7z\xbc\xaf",
+        b"Rar!\x1a",
+        b"\xfd7zXZ",
+        b"\x28\xb5\x2f\xfd",
+        b"BZh91AY",
+    ): "is compressed: unpack it first",
 }
-# fastText's own example script writes `__label__1 , text`, and people write `__label__a,__label__b`.
-_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*(?:, )?", re.IGNORECASE)
-_FASTTEXT_COMMA = re.compile(r"(?<![^\s,])__label__([^\s,]*)\s*,?", re.IGNORECASE)
-_BETWEEN_LABELS = re.compile(r"(?<![^\s,])(__label__[^\s,]*),(?=__label__)", re.IGNORECASE)
-_RULES = "ignored the rule of a Markdown table in {}"
-_RULE = re.compile(r"[:| ]*-[-:| ]*")
+_JSON_START = re.compile(rf'\s*({FENCE.pattern}\s*)?(\[\s*)?\{{\s*"')
 
 
-def open_table(path: Path, wanted: Wanted, encoding: str | None) -> Sheet:
+def open_table(path: Path, options: ReadOptions) -> Table:
+    """Return the table in a file, a folder or a zip archive. A path may go on into an archive."""
     with os_errors("read", path):
-        mode = path.stat().st_mode
-    if stat.S_ISDIR(mode):
-        return folder_table(path, encoding)
-    if not stat.S_ISREG(mode):
+        outer = None if path.exists() else next(filter(Path.is_file, path.parents), None)
+        mode = (outer or path).stat().st_mode
+    if outer:
+        from svdcnn.corpus.formats.archive import find_member
+
+        return table_in(find_member(outer, path), options)
+    if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
         raise SvdcnnError(f"{path} is a pipe or a device, which cannot be read twice: save it to a file")
+    return table_in(path, options)
+
+
+def table_in(path: File, options: ReadOptions) -> Table:
+    if path.is_dir():
+        from svdcnn.corpus.formats.folder import folder_table
+
+        return folder_table(path, options)
     start = _first_bytes(path)
     if start.startswith(_ZIP):
-        with _needs("openpyxl", path):
-            from svdcnn.corpus.workbook import workbook_table
+        from svdcnn.corpus.formats.archive import archive_table
 
-        return workbook_table(path, wanted)
+        return archive_table(path, options)
     if start.startswith(_PARQUET):
-        with _needs("pyarrow", path):
-            from svdcnn.corpus.parquet import parquet_table
+        with needs("pyarrow", path):
+            from svdcnn.corpus.formats.parquet import parquet_table
 
-        return parquet_table(path)
-    for signature, cause in _UNSUPPORTED.items():
-        if start.startswith(signature):
-            raise SvdcnnError(f"{path} {cause}")
-    file = open_text(path, encoding)
-    table = _text_table(file, wanted)
-    return replace(table, notes=(*file.notes, *table.notes))
+        return parquet_table(path, options)
+    file = open_text(path, options.encoding)
+    table = text_table(file, options)
+    return replace(table, notes=(*file.notes, *table.notes), file=path)
 
 
 @contextmanager
-def _needs(package: str, path: Path) -> Iterator[None]:
+def needs(package: str, path: File) -> Iterator[None]:
+    """Report a failed import with the command that installs the package."""
     try:
         yield
     except ImportError as error:
         raise SvdcnnError(f"{path} needs {package} ({first_line(error)}): pip install {package}") from error
 
 
-def _first_bytes(path: Path) -> bytes:
+def _first_bytes(path: File) -> bytes:
+    """Return the start of a file, or refuse a kind of file that we do not read."""
     with open_bytes(path) as file:
         start = file.read(512)
     if not start:
         raise SvdcnnError(f"{path} is empty: put one text in each row")
-    with os_errors("read", path), path.open("rb") as file:
+    with os_errors("read", str(path)), path.open("rb") as file:
         packed = file.read(2) == GZIP
     if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:100]:
         raise SvdcnnError(f"{path} is a tar archive: unpack it first")
     if packed and start.startswith((_ZIP, _PARQUET, GZIP)):
         raise SvdcnnError(f"{path} is compressed with gzip, and is not text inside: unpack it first")
+    for signature, cause in _UNSUPPORTED.items():
+        if start.startswith(signature):
+            raise SvdcnnError(f"{path} {cause}")
     return start
 
 
-def _text_table(file: TextFile, wanted: Wanted) -> Sheet:
-    if is_json(file):
-        return json_table(file, wanted)
+def text_table(file: TextFile, options: ReadOptions) -> Table:
+    suffix = suffix_of(file.path)
+    if suffix in JSON_SUFFIXES or _JSON_START.match(file.start(limits.SAMPLE_CHARACTERS)):
+        from svdcnn.corpus.formats.json import json_table
+
+        return json_table(file, options)
     head = _head(file)
-    if file.suffix in (".yml", ".yaml") or _is_rasa(head):
-        with _needs("PyYAML", file.path):
-            from svdcnn.corpus.rasa import rasa_table
+    lines = [line.strip() for line in head if line.strip()]
+    if suffix in YAML_SUFFIXES or ("nlu:" in lines and any(line.startswith("- intent:") for line in lines)):
+        with needs("PyYAML", file.path):
+            from svdcnn.corpus.formats.yaml import yaml_table
 
-        return rasa_table(file)
-    return without_markdown(_line_table(file, head, wanted))
+        return yaml_table(file, options)
 
+    named_csv = suffix in (".csv", ".tsv")
+    certain = named_csv or options.given
+    if any("__label__" in line.lower() for line in lines):
+        from svdcnn.corpus.formats.fasttext import fasttext_table, has_label_column
 
-def _is_rasa(head: list[str]) -> bool:
-    lines = [line.strip() for line in head]
-    return "nlu:" in lines and any(line.startswith("- intent:") for line in lines)
+        if table := fasttext_table(file, head, certain=certain):
+            return table
+        certain = certain or has_label_column(head)
 
+    from svdcnn.corpus.formats.csv import csv_table
 
-def _line_table(file: TextFile, head: list[str], wanted: Wanted) -> Sheet:
-    lines = [_BETWEEN_LABELS.sub(r"\1 ", visible(line)) for line in head if line.strip()]
-    if not lines:
-        return plain_table(file)
-    certain = file.suffix in (".csv", ".tsv") or wanted.given
-    labels = [found[-1] for line in lines if (found := _FASTTEXT_LABEL.findall(line))]
-    if 2 * sum("," not in label and ";" not in label for label in labels) >= len(lines):
-        return fasttext_table(file, _FASTTEXT_LABEL)
-    if 2 * len(labels) >= len(lines):
-        # `__label__a,some text` is a CSV if it has a header, quotes, semicolons or a third column.
-        certain = (
-            certain
-            or not _FASTTEXT_LABEL.search(lines[0])
-            or any(',"' in line for line in lines)
-            or all(";" in label for label in labels)
-            or all(line.count(",") - line.count(", ") > 1 for line in lines)
-        )
-        if not certain:
-            return fasttext_table(file, _FASTTEXT_COMMA)
-    return delimited_table(file, head, wanted, certain=certain) or plain_table(file)
+    if lines and (table := csv_table(file, head, options, certain=named_csv)):
+        return table
+
+    from svdcnn.corpus.formats import text
+
+    return (
+        text.labelled_table(file, lines, options)
+        or (csv_table(file, head, options, certain=True) if lines and certain else None)
+        or text.plain_table(file, lines)
+    )
 
 
 def _head(file: TextFile) -> list[str]:
+    """Return the first lines, with any Markdown code fence left blank."""
     head: list[str] = []
     size = 0
     for line in file.lines():
         if size > limits.SAMPLE_CHARACTERS or size + len(line) > limits.ROW_CHARACTERS:
             break
-        head.append("\n" if is_fence(line) else line)
+        head.append("\n" if FENCE.fullmatch(line.rstrip()) else line)
         size += len(line)
         if len(head) == limits.SAMPLE_ROWS:
             break
     return head
-
-
-def plain_table(file: TextFile) -> Sheet:
-    # A lone carriage return ends a line only in a file where that is the usual ending.
-    start = file.start(limits.SAMPLE_CHARACTERS, newline="")
-    newline = "\n" if start.count("\n") >= start.count("\r") - start.count("\r\n") else None
-
-    def records(_: Tally) -> Iterator[Record]:
-        for number, line in enumerate(file.lines(newline), 1):
-            yield Record(number, [line] if line.strip() else [])
-
-    return Sheet(records, names=["text"], our_names=True)
-
-
-def fasttext_table(file: TextFile, label: re.Pattern[str]) -> Sheet:
-    def records(_: Tally) -> Iterator[Record]:
-        for number, line in enumerate(file.lines(), 1):
-            line = _BETWEEN_LABELS.sub(r"\1 ", visible(line))
-            found = [name.removesuffix(",") for name in label.findall(line)]
-            # One label is a cell like any other, which may turn out to be several: `__label__a,b`.
-            cells = [label.sub("", line), found[0] if len(found) == 1 else found]
-            yield Record(number, cells if line.strip() else [])
-
-    return Sheet(records, names=["text", "label"], our_names=True)
-
-
-def is_fence(cell: object) -> bool:
-    return isinstance(cell, str) and FENCE.fullmatch(cell.rstrip()) is not None
-
-
-def without_markdown(table: Sheet) -> Sheet:
-    """Records are dropped, not lines, because a quoted text may have a fence of its own."""
-    piped = (table.separator or "").startswith("|")
-
-    def records(tally: Tally) -> Iterator[Record]:
-        for record in table.records(tally):
-            if record.cells and is_fence(record.cells[0]) and not any(record.cells[1:]):
-                tally.add(FENCES, record.number, line=record.line)
-            elif piped and _RULE.fullmatch("|".join(map(str, record.cells))):
-                tally.add(_RULES, record.number, line=record.line)
-            else:
-                yield record
-
-    return replace(table, records=records)

@@ -1,3 +1,7 @@
+import io
+import json
+import zipfile
+
 import pytest
 
 from svdcnn.base.errors import SvdcnnError
@@ -12,6 +16,39 @@ def save(tmp_path):
         return path
 
     return save
+
+
+def _encoded(content):
+    if not isinstance(content, str | bytes):
+        content = json.dumps(content)
+    return content.encode() if isinstance(content, str) else content
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A folder of these files. Contents other than text and bytes are written as JSON."""
+
+    def folder(files):
+        for name, content in files.items():
+            path = tmp_path / "data" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(_encoded(content))
+        return tmp_path / "data"
+
+    return folder
+
+
+@pytest.fixture
+def archive(save):
+    """A zip of these files."""
+
+    def archive(files, name="data.zip"):
+        with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as packed:
+            for member, content in files.items():
+                packed.writestr(member, _encoded(content))
+        return save(out.getvalue(), name)
+
+    return archive
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import os
 import random
@@ -18,6 +19,12 @@ BAD = {
     "book.xlsx.gz": (gzip.compress(b"PK\x03\x04"), "is not text inside"),
     "texts.tar.gz": (gzip.compress(tarfile.TarInfo("a.txt").tobuf() + bytes(1_024)), "tar archive"),
     "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(100), "save it as plain xlsx"),
+    "data.arrow": (b"ARROW1" + bytes(100), "save it as Parquet"),
+    "data.csv.bz2": (bz2.compress(b"text\nx\n"), "unpack it first"),
+    "settings.json": (
+        '{"size": {"width": 3}, "paths": ["a b"]}',
+        "no list of rows, and no labels with lists",
+    ),
     "long.txt": ("x" * 2_000_001, "line 1: longer than 2,000,000"),
     "wide.csv": ("x," * 5_000 + "\n", "more than 4,096 columns"),
     "cut.jsonl": ('{"text": "x"}\n{"text": "y', "row 2: not valid JSON"),
@@ -26,11 +33,11 @@ BAD = {
     "empty.json": ("[]", "no rows with text"),
     "ragged.json": ('{"text": ["x", "y"], "label": ["a"]}', "unequal length"),
     "domain.yml": ("intents:\n- greet\n", "no intents with examples"),
-    "broken.yml": ("nlu:\n- intent: a\n examples: [\n", "row 3: not valid YAML"),
+    "broken.yml": ("nlu:\n- intent: a\n examples: [\n", "line 3: not valid YAML"),
     "deep.yml": ("nlu:\n" + "- " * 2_000, "nested too deeply"),
     "folded.yml": (
         "nlu:\n- intent: a\n  examples: >\n    - x\n    - y\n",
-        "row 3: the examples are not a list",
+        "line 3: the examples are not a list",
     ),
     "loop.yml": ("nlu: &a [*a]\n", "aliases"),
     "bomb.yml": (

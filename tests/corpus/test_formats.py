@@ -100,7 +100,7 @@ def test_shared_strings_as_excel_writes_them(workbook, tmp_path, read):
 
 
 def test_a_workbook_that_unpacks_too_far_is_refused(workbook, refusal, monkeypatch):
-    monkeypatch.setattr(limits, "WORKBOOK_UNPACKED_BYTES", 100_000)
+    monkeypatch.setattr(limits, "ZIP_UNPACKED_BYTES", 100_000)
     assert "unpacks to more than" in refusal(workbook(Data=[["a" * 30_000 + str(n)] for n in range(5)]))
 
 
@@ -146,13 +146,18 @@ def test_damaged_binary_files_are_refused(save, workbook, parquet, refusal):
 def test_reading_a_csv_imports_nothing_heavy(save):
     code = "import sys; from svdcnn.corpus import Corpus; list(Corpus(sys.argv[1])); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, save("text\nx\n")], text=True).split()
-    assert not {"numpy", "openpyxl", "pandas", "pyarrow", "torch"} & set(loaded)
+    assert not {"numpy", "openpyxl", "pandas", "pyarrow", "torch", "yaml"} & set(loaded)
+    assert [name for name in loaded if name.startswith("svdcnn.corpus.formats.")] == [
+        "svdcnn.corpus.formats.csv"
+    ]
 
 
 @pytest.mark.parametrize(("package", "module"), [("openpyxl", "workbook"), ("pyarrow", "parquet")])
 def test_a_missing_library_gives_its_install_command(request, monkeypatch, refusal, package, module):
     path = request.getfixturevalue(module)(text=[["x"]])
-    monkeypatch.delitem(sys.modules, f"svdcnn.corpus.{module}", raising=False)
+    monkeypatch.delitem(
+        sys.modules, f"svdcnn.corpus.formats.{module.replace('workbook', 'xlsx')}", raising=False
+    )
     for name in [name for name in sys.modules if name.partition(".")[0] == package]:
         monkeypatch.setitem(sys.modules, name, None)
     assert refusal(path).endswith(f": pip install {package}")
@@ -261,3 +266,76 @@ def test_a_huge_cell_is_refused_before_the_workbook_is_parsed(workbook, tmp_path
 def test_fasttext_labels_in_a_table(save, read, line):
     rows, _ = read(save("\n".join(map(line.format, "aba")), "data.txt"))
     assert rows == [("some words", label) for label in "aba"]
+
+
+def hugging_face(path, features, **columns):
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    pq.write_table(pa.table(columns).replace_schema_metadata(metadata), path)
+    return path
+
+
+CLASSES = {"_type": "ClassLabel", "names": ["a", "a, b"]}
+
+
+def test_parquet_class_numbers_get_their_names(tmp_path, read, refusal):
+    path = hugging_face(tmp_path / "a.parquet", {"label": CLASSES}, text=["x", "y", "z"], label=[1, 0, -1])
+    assert read(path)[0] == [("x", "a, b"), ("y", "a"), ("z", None)]
+    hugging_face(path, {"label": CLASSES}, text=["x"], label=[2])
+    assert "row 1: the class 2 is not one of the 2" in refusal(path)
+
+
+@pytest.mark.parametrize("feature", [{"_type": "List", "feature": CLASSES}, [CLASSES]])
+def test_parquet_class_numbers_in_lists(tmp_path, feature):
+    path = hugging_face(tmp_path / "a.parquet", {"labels": feature}, text=["x", "y"], labels=[[0, 1], [1, 0]])
+    assert [row.labels for row in Corpus(path, multi_label=True)] == [("a", "a, b"), ("a, b", "a")]
+
+
+def test_conversations_in_parquet(parquet, read):
+    chat = [{"role": "user", "content": "play jazz"}, {"role": "assistant", "content": "music"}]
+    assert read(parquet(messages=[chat])) == ([("play jazz", "music")], "")
+
+
+def test_a_workbook_and_a_parquet_file_inside_a_zip(workbook, parquet, archive, read):
+    for path in (workbook(Data=[["text", "label"], ["x", "a"]]), parquet(text=["x"], label=["a"])):
+        assert read(archive({path.name: path.read_bytes()}))[0] == [("x", "a")]
+
+
+def test_fasttext_as_doccano_quotes_it(save):
+    content = (
+        '"__label__a one, ""two"" __comment__is it? __comment__yes"\n"__label__b three\nfour "\n five \n'
+    )
+    assert list(Corpus(save(content, "data.txt"))) == [
+        Row('one, "two"', "a", 1),
+        Row("three\nfour", "b", 2),
+        Row("five", None, 3, (), 4),
+    ]
+
+
+def test_fasttext_with_few_rows_labelled(save, read):
+    rows, _ = read(save("__label__a one __comment__sure\n__label__b two\n" + " three \n" * 5, "data.txt"))
+    assert rows == [("one", "a"), ("two", "b")] + [("three", None)] * 5
+
+
+def test_a_first_word_that_no_sentence_has_is_the_label(save, read):
+    lines = ["DESK:renew keep it, please", "pay_fine what do I owe"] * 2
+    rows, notes = read(path := save("\n".join(lines), "data.label"))
+    assert rows == [("keep it, please", "DESK:renew"), ("what do I owe", "pay_fine")] * 2
+    assert "--text 1 keeps the lines whole" in notes
+    assert read(path, text="1") == ([(line, None) for line in lines], "")
+
+
+@pytest.mark.parametrize(
+    ("form", "labels"), [("{}", "10"), ("{}:", ["spam", "ham"]), ("[{}]", ["spam", "ham"])]
+)
+def test_a_first_word_that_may_be_the_label_is_offered(save, read, form, labels):
+    path = save(
+        "".join(f"{form.format(label)} well, text {n}\n" for n in "ab" for label in labels), "data.txt"
+    )
+    rows, notes = read(path)
+    assert {label for _, label in rows} == {None} and "pass --label 1" in notes
+    assert read(path, label="1") == ([(f"well, text {n}", label) for n in "ab" for label in labels], "")
+
+
+def test_sentences_that_start_alike_are_left_whole(save, read):
+    lines = ["play jazz", "play rock", "wake me", "wake us"]
+    assert read(save("\n".join(lines), "data.txt")) == ([(line, None) for line in lines], "")

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import numpy as np
 import pytest
@@ -64,6 +65,7 @@ def test_single_labels_with_a_separator_of_their_own_are_not_refused(tagged, cel
         (["[1, 2]", "[1]", "[]", "2.0,3", "[1 3]"], [("1", "2"), ("1",), (), ("2", "3"), ("1", "3")]),
         (["spam", "spam", "Spam,ham", "SPAM,spam"], [("spam",), ("spam",), ("spam", "ham"), ("spam",)]),
         (['["caf\\u00e9", "it\'s, ok"]'], [("café", "it's, ok")]),
+        ([repr(['it\'s "ok"', "a\\b"]), json.dumps(["😀", "a/b"])], [('it\'s "ok"', "a\\b"), ("😀", "a/b")]),
     ],
 )
 def test_each_label_is_kept_whole_and_respelled(tagged, cells, expected):

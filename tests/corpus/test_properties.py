@@ -69,9 +69,9 @@ def test_any_file_gives_rows_or_one_line(save, content, name, text, label):
 
 
 KEYS = """text label data annotations result value choices taxonomy from_name answer accept options id cats
-    annotator annotation_id nlu intent examples"""
+    annotator annotation_id nlu intent examples intents name utterances parts messages role content columns"""
 values = st.recursive(
-    st.sampled_from([None, True, 1, 0.5, "", "a b", "accept", "reject", "- x"]),
+    st.sampled_from([None, True, 1, 0.5, "", "a b", "accept", "reject", "- x", "user"]),
     lambda inner: (
         st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=5)
     ),

@@ -1,14 +1,11 @@
 import json
-from pathlib import Path
+from collections import Counter
 
 import pytest
 
 from svdcnn.corpus import Corpus
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
-pytestmark = pytest.mark.skipif(
-    not (SHARED / "data").is_dir(), reason="needs the public data sets in a shared folder beside the repo"
-)
+from support import shared
 
 
 @pytest.mark.parametrize(
@@ -29,20 +26,36 @@ pytestmark = pytest.mark.skipif(
     ],
 )
 def test_every_row_is_read(read, name, count, classes):
-    rows, notes = read(SHARED / "data" / name)
+    rows, notes = read(shared(f"data/{name}"))
     assert (len(rows), len({label for _, label in rows})) == (count, classes)
     assert bool(notes) == name.startswith("sms")
 
 
 def test_ag_news_texts_are_those_that_the_checkpoint_was_scored_on():
-    lines = (SHARED / "checkpoints/ag_news-svdcnn9.logits.jsonl").read_text("utf-8").splitlines()
-    rows = list(Corpus(SHARED / "data/ag_news/test.csv"))
+    lines = shared("checkpoints/ag_news-svdcnn9.logits.jsonl").read_text("utf-8").splitlines()
+    rows = list(Corpus(shared("data/ag_news/test.csv")))
     assert rows[0].label == "Business"
     assert {json.loads(line)["text"].strip() for line in lines} <= {row.text for row in rows}
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("dialogflow", "seq", "classlabel.parquet", "intents.json", "nlpjs.json", "snips.json"),
+        *("chat.jsonl", "file-per-label", "label-first.txt"),
+    ],
+)
+def test_each_tool_s_file_has_the_same_examples(read, name):
+    rows, _ = read(shared(f"inputs/library-{name}"))
+    counts = Counter(label.removeprefix("DESK:") for _, label in rows)
+    assert counts == {"renew_book": 8, "opening_times": 7, "pay_fine": 6}
+    assert {text for text, _ in rows} == {
+        *shared("inputs/library-seq/seq.in").read_text("utf-8").splitlines()
+    }
+
+
 def test_the_cooking_tags_are_multi_label(refusal):
-    assert "multi-label" in refusal(SHARED / "data/cooking/cooking.stackexchange.txt")
-    rows = list(Corpus(SHARED / "data/cooking/cooking.stackexchange.txt", multi_label=True))
+    assert "multi-label" in refusal(shared("data/cooking/cooking.stackexchange.txt"))
+    rows = list(Corpus(shared("data/cooking/cooking.stackexchange.txt"), multi_label=True))
     assert (len(rows), len({label for row in rows for label in row.labels})) == (15_404, 736)
     assert rows[0].labels == ("sauce", "cheese")

@@ -142,6 +142,20 @@ def test_label_studio_with_two_questions_asks_which(save, read, refusal):
     assert read(path, label="mood") == ([("x", "glad")], "")
 
 
+def test_label_studio_s_answers_win_over_imported_labels(save, read, refusal):
+    row = {"text": "x y", "label": "old", "id": 1, "sentiment": "new", "annotator": 1, "annotation_id": 1}
+    full = {"data": {"text": "x y", "label": "old"}, "annotations": [annotation("new")]}
+    for task in (row, full):
+        path = save(json.dumps([task]), "export.json")
+        assert read(path) == read(path, label_column="label") == ([("x y", "new")], "")
+
+    # The CSV's columns are in alphabetical order, so nothing shows which holds the answers.
+    content = "annotation_id,annotator,id,label,sentiment,text\n1,1,1,old,new,x y\n"
+    assert "could be the annotators' label" in refusal(save(content))
+    assert read(save(content), label="sentiment") == ([("x y", "new")], "")
+    assert "if the annotators' answers are in 5 'mood'" in read(save(content.replace("sentiment", "mood")))[1]
+
+
 RASA = """version: "3.1"
 nlu:
 - intent: yes
@@ -181,6 +195,6 @@ def test_yaml_runs_no_code(save, read, tmp_path):
 
 
 def test_yaml_without_its_library_gives_the_install_command(save, refusal, monkeypatch):
-    monkeypatch.delitem(sys.modules, "svdcnn.corpus.rasa", raising=False)
+    monkeypatch.delitem(sys.modules, "svdcnn.corpus.formats.yaml", raising=False)
     monkeypatch.setitem(sys.modules, "yaml", None)
     assert refusal(save(RASA, "nlu.yml")).endswith(": pip install PyYAML")

@@ -4,19 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 from svdcnn.base.errors import SvdcnnError
+from svdcnn.corpus.records import Record, Table
 from svdcnn.corpus.rows import Row
-from svdcnn.corpus.table import Record, Sheet
 
-NAME = "the data"
 _SHAPES = "give a DataFrame, (texts, labels), or a list of texts, of (text, label) pairs or of dicts"
 
 
-def memory_table(data: Any) -> Sheet:
+def memory_table(data: Any) -> Table:
     if isinstance(data, Mapping) or (hasattr(data, "columns") and hasattr(data, "items")):
         columns = list(data.items())
         return _table([str(name) for name, _ in columns], _side_by_side(columns))
     if not _is_sequence(data):
-        raise SvdcnnError(f"{NAME} is of type {type(data).__name__}: {_SHAPES}")
+        raise SvdcnnError(f"the data is of type {type(data).__name__}: {_SHAPES}")
     items = list(data)
     if isinstance(data, tuple | list) and _is_texts_and_labels(data):
         return _labelled(_side_by_side([("texts", items[0]), ("labels", items[1])]))
@@ -24,7 +23,7 @@ def memory_table(data: Any) -> Sheet:
         records = [Record(row.number, [row.text, list(row.labels)], row.line) for row in items]
         labelled = any(row.label is not None for row in items)
         names = ["text", "label" if labelled else ""]
-        return Sheet(lambda _: iter(records), names=names, our_names=True, verbatim=True, sparse=True)
+        return Table(lambda _: iter(records), names=names, our_names=True, verbatim=True, sparse=True)
     if all(isinstance(item, Mapping) for item in items):
         keys = list(dict.fromkeys(key for item in items for key in item))
         return _table([str(key) for key in keys], ([item.get(key) for key in keys] for item in items))
@@ -32,7 +31,7 @@ def memory_table(data: Any) -> Sheet:
         return _labelled(items)
     if not any(isinstance(item, Row | Mapping) or _is_sequence(item) for item in items):
         return _table(["text"], ([item] for item in items), ours=True)
-    raise SvdcnnError(f"{NAME} has rows that are not all texts, all pairs or all dicts: {_SHAPES}")
+    raise SvdcnnError(f"the data has rows that are not all texts, all pairs or all dicts: {_SHAPES}")
 
 
 def _is_sequence(value: object) -> bool:
@@ -49,32 +48,32 @@ def _is_texts_and_labels(data: Sequence[Any]) -> bool:
     # Two by two could be two rows or two columns. Python's habit is a list of tuples, or a tuple of lists.
     if all(isinstance(part, tuple) != isinstance(data, tuple) for part in data):
         return isinstance(data, tuple)
-    raise SvdcnnError(f"{NAME} could be two rows or two columns: give {{'text': texts, 'label': labels}}")
+    raise SvdcnnError("the data could be two rows or two columns: give {'text': texts, 'label': labels}")
 
 
 def _side_by_side(columns: list[tuple[object, Any]]) -> Iterable[Sequence[object]]:
     for name, column in columns:
         if not _is_sequence(column):
-            raise SvdcnnError(f"{NAME} has one value where the column {name!r} should be: give it a list")
+            raise SvdcnnError(f"the data has one value where the column {name!r} should be: give it a list")
     values = [list(column) for _, column in columns]
     for (name, _), column in zip(columns, values, strict=True):
         if len(column) != len(values[0]):
             lengths = f"{len(values[0]):,} in {columns[0][0]!r} and {len(column):,} in {name!r}"
-            raise SvdcnnError(f"{NAME} has columns of unequal length, {lengths}: give each one value a row")
+            raise SvdcnnError(f"the data has columns of unequal length, {lengths}: give each one value a row")
     return zip(*values, strict=True)
 
 
-def _labelled(pairs: Iterable[Sequence[object]]) -> Sheet:
+def _labelled(pairs: Iterable[Sequence[object]]) -> Table:
     return _table(["text", "label"], ((text, _as_given(label)) for text, label in pairs), ours=True)
 
 
-def _table(names: list[str], rows: Iterable[Sequence[object]], *, ours: bool = False) -> Sheet:
+def _table(names: list[str], rows: Iterable[Sequence[object]], *, ours: bool = False) -> Table:
     records = [Record(number, [_cell(value) for value in row]) for number, row in enumerate(rows, 1)]
-    return Sheet(lambda _: iter(records), names=names, our_names=ours, verbatim=ours)
+    return Table(lambda _: iter(records), names=names, our_names=ours, verbatim=ours)
 
 
 def _cell(value: Any) -> object:
-    """As Python's own type, with every kind of missing value as None."""
+    """Return a value as Python's own type, with every kind of missing value as None."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value):
@@ -89,7 +88,7 @@ def _item(value: Any) -> object:
 
 
 def _as_given(label: object) -> object:
-    """A missing label or a list of labels is left for the cleaning step to report."""
+    """Return a label as a string. A missing label or a list is left for `rows.py` to report."""
     cell = _cell(label)
     if isinstance(cell, list):
         return [item if item is None or isinstance(item, list | tuple | dict) else str(item) for item in cell]

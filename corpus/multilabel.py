@@ -1,16 +1,19 @@
 """Several labels in one cell, and how to tell them from one label that has a comma of its own."""
 
+import ast
 import json
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 from svdcnn.corpus import limits
 from svdcnn.corpus.labels import label_key
-from svdcnn.corpus.table import normal, spell
+from svdcnn.corpus.records import normal, to_str
 
 # How Python, NumPy and JSON write a list into one cell of a CSV.
-_ITEM = r"""'[^']*'|"[^"]*\""""
+_ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _WRITTEN_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_ITEM})\s*(?:,\s*)?)+[\])}}]")
 _NUMBER_LIST = re.compile(r"\[\d+(, *\d+){2,}\]")
 _LABEL_STUDIO = re.compile(r"""\[?\{\s*["'](choices|taxonomy|rating)["']""")
@@ -20,39 +23,45 @@ _SEPARATORS = tuple(map(re.compile, (r"\n", r"\|", r"(?<=\S)#(?=\w)", "[;；]", 
 
 
 def chosen(value: object) -> list[str] | None:
-    """The labels in one of Label Studio's answers, or None if this is not one."""
+    """Return the labels in one of Label Studio's answers, or None if this is not one."""
     match value:
         case {"choices": list(choices)} | {"taxonomy": list(choices)}:
             # A label in a tree of them is given as its path.
-            return ["/".join(map(spell, each)) if isinstance(each, list) else spell(each) for each in choices]
+            return ["/".join(map(to_str, path if isinstance(path, list) else [path])) for path in choices]
         case {"rating": rating}:
-            return [spell(rating)]
+            return [to_str(rating)]
         case [dict() as only]:
             return chosen(only)
     return None
 
 
 def written_list(cell: str) -> list[str] | None:
+    """Return the labels of a list that was written into a cell, or None if the cell is not one."""
     if cell.startswith("__label__") and len(words := cell.replace(",", " ").split()) > 1:
         return words if all(word.startswith("__label__") for word in words) else None
     if _LABEL_STUDIO.match(cell):
-        try:
-            return chosen(json.loads(cell))
-        except (ValueError, RecursionError):  # older releases wrote it as Python does
-            cell = cell.partition(":")[2].strip(" }")
+        return chosen(literal(cell))
     if not _WRITTEN_LIST.fullmatch(cell):
         return None
-    items = (item[1:-1] for item in re.findall(_ITEM, cell))
-    return [normal(re.sub(r"\\u([0-9a-f]{4})", _unescaped, item)) for item in items]
+    # NumPy writes no commas, and Python would then join the strings into one.
+    items = literal(f"[{','.join(re.findall(_ITEM, cell))}]")
+    return [normal(item) for item in items] if isinstance(items, list) else None
 
 
-def _unescaped(match: re.Match[str]) -> str:
-    code = int(match[1], 16)
-    return match[0] if 0xD800 <= code < 0xE000 else chr(code)
+def literal(cell: str) -> object:
+    """Return the value that JSON or Python wrote as this text, or None if neither did."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    with (
+        suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError),
+        warnings.catch_warnings(action="ignore"),  # about a backslash that escapes nothing
+    ):
+        return ast.literal_eval(cell)
+    return None
 
 
 def _cut(cell: str) -> list[str]:
-    """At the first kind of separator that it has, other than within parentheses."""
+    """Split a cell at the first kind of separator that it has, other than within parentheses."""
     masked = _BRACKETED.sub(lambda match: "_" * len(match[0]), cell)
     for separator in _SEPARATORS:
         if cuts := [match.start() for match in separator.finditer(masked)]:
@@ -84,7 +93,7 @@ class Splitter:
                     self._joined_in[label_key(part)].add(label_key(cell))
 
     def split(self, cell: str) -> list[str]:
-        """For multi-label data. Beside "Arts, Culture|Sport", "Arts, Culture" is one label."""
+        """Return a cell's labels. Beside "Arts, Culture|Sport", "Arts, Culture" is one label."""
         return [cell] if label_key(cell) in self._joined_in else _parts(cell)
 
     def is_unsupported(self, parts: list[str]) -> bool:
@@ -92,7 +101,7 @@ class Splitter:
         return not any(self._stands_alone(part) or self._partners(part) > 1 for part in parts)
 
     def is_several(self, cell: str) -> bool:
-        """For data that should have one label a row, where it takes evidence to refuse a cell."""
+        """Whether other rows show that this cell is several labels, where a row should have one."""
         if len(parts := _parts(cell)) < 2 or (self._decimal_comma and re.fullmatch(r"\d+,\d+", cell)):
             return False
         if _NUMBER_LIST.fullmatch(cell):
@@ -105,7 +114,7 @@ class Splitter:
         return len(others) < len(parts) and all(self._partners(part) >= enough for part in others)
 
     def meet(self, label: str) -> None:
-        """A label that first stands alone after the sample is evidence too."""
+        """Remember a label that first stands alone after the sample, which is evidence too."""
         if len(self._alone) < limits.REMEMBERED_LABELS and len(label) <= limits.REMEMBERED_LABEL_CHARACTERS:
             self._alone.add(label_key(label))
 

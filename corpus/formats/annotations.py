@@ -1,4 +1,4 @@
-"""The JSON that Prodigy, spaCy and Label Studio write, as plain rows."""
+"""The objects that Prodigy, spaCy and Label Studio write, as plain rows."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -6,8 +6,11 @@ from itertools import islice
 from typing import Any
 
 from svdcnn.corpus import limits
-from svdcnn.corpus.several import chosen
-from svdcnn.corpus.table import Tally, spell
+from svdcnn.corpus.columns import ANNOTATION, KNOWN, fold
+from svdcnn.corpus.formats.chat import chat_rows, exchanges
+from svdcnn.corpus.formats.intents import is_row
+from svdcnn.corpus.multilabel import chosen
+from svdcnn.corpus.records import Tally, to_str
 
 Fields = dict[str, Any]
 Numbered = Iterator[tuple[int, Fields]]
@@ -22,11 +25,16 @@ _CANCELLED = "left out a cancelled annotation in {}"
 
 
 def as_rows(objects: Objects, *, multi_label: bool) -> tuple[Objects, tuple[str, ...]]:
-    """Also gives the keys that hold the labels, where the tool's format says so."""
+    """Return the objects as plain rows, and the keys that hold the labels where the format says so."""
     sample = [fields for _, fields in islice(objects(Tally()), limits.SAMPLE_ROWS)]
     if any(isinstance(fields.get("data"), dict) and _annotations(fields) is not None for fields in sample):
-        answers = (_answers(each) for fields in sample for each in _annotations(fields) or ())
-        return partial(_label_studio, objects), tuple({name: None for each in answers for name in each})
+        answers = (_answers(made) for fields in sample for made in _annotations(fields) or ())
+        return partial(_label_studio, objects), tuple({name: None for found in answers for name in found})
+    if any(fields.keys() >= ANNOTATION for fields in sample):
+        questions = {key for fields in sample for key in _questions(fields)}
+        return objects, tuple(questions) if len(questions) == 1 else ()
+    if 2 * sum(bool(exchanges(fields)) and not is_row(fields) for fields in sample) > len(sample):
+        return lambda tally: chat_rows(objects(tally), sample, tally), ()
     if 2 * sum(map(_is_prodigy, sample)) > len(sample):
         labels = ("label",) if any("label" in fields or "accept" in fields for fields in sample) else ()
         rows = partial(_prodigy, objects, _is_yes_or_no(objects))
@@ -39,7 +47,7 @@ def as_rows(objects: Objects, *, multi_label: bool) -> tuple[Objects, tuple[str,
 
 
 def _negation(label: object, number: int, tally: Tally) -> str:
-    name = f"not_{spell(label)}"
+    name = f"not_{to_str(label)}"
     tally.add(_NEGATED, number, example=repr(name))
     return name
 
@@ -49,14 +57,14 @@ def _is_prodigy(fields: Fields) -> bool:
 
 
 def _answer(fields: Fields) -> str:
-    return spell(fields.get("answer")).strip().lower()
+    return to_str(fields.get("answer")).strip().lower()
 
 
 def _is_yes_or_no(objects: Objects) -> bool:
-    """Among several labels, a rejection does not say which is right. With one label, it does."""
+    """Whether the file has one label. Among several, a rejection does not say which is right."""
     labels = set()
     for _, fields in objects(Tally()):
-        labels.add(spell(fields.get("label")))
+        labels.add(to_str(fields.get("label")))
         if len(labels) > 1 or "accept" in fields:
             return False
     return labels != {""}
@@ -71,15 +79,15 @@ def _prodigy(objects: Objects, yes_or_no: bool, tally: Tally) -> Numbered:
             tally.add(_LEFT_OUT.get(answer, _UNANSWERED), number)
         elif isinstance(picked := fields.get("accept"), list):
             # Options that are only numbered are better known by their texts.
-            options = {spell(each.get("id")): each.get("text") for each in _dicts(fields.get("options"))}
-            names = [options.get(spell(each)) or each if spell(each).isdecimal() else each for each in picked]
+            options = {to_str(item.get("id")): item.get("text") for item in _dicts(fields.get("options"))}
+            names = [options.get(to_str(key)) or key if to_str(key).isdecimal() else key for key in picked]
             yield number, fields | {"label": names}
         else:
             yield number, fields
 
 
 def _gathered(objects: Objects, tally: Tally) -> Numbered:
-    """Yes-or-no questions ask about one label at a time, so a text's labels are spread over the file."""
+    """Yield each text once with all its labels, which yes-or-no questions spread over the file."""
 
     def asked(fields: Fields) -> int | None:
         text = fields.get("text")
@@ -107,7 +115,7 @@ def _is_on(score: object) -> bool:
     try:
         return float(score) >= 0.5  # type: ignore[arg-type]
     except (TypeError, ValueError):
-        return spell(score).strip().lower() == "true"
+        return to_str(score).strip().lower() == "true"
 
 
 def _spacy(objects: Objects, negated: bool, tally: Tally) -> Numbered:
@@ -121,7 +129,7 @@ def _spacy(objects: Objects, negated: bool, tally: Tally) -> Numbered:
 
 
 def _dicts(value: object) -> list[Fields]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _annotations(task: Fields) -> list[Fields] | None:
@@ -129,25 +137,36 @@ def _annotations(task: Fields) -> list[Fields] | None:
     return _dicts(found) if isinstance(found, list) else None
 
 
+def _questions(fields: Fields) -> list[str]:
+    """Return the keys of the answers in JSON-MIN, which has the imported data, the id, then the answers."""
+    keys = list(fields)
+    between = keys[keys.index("id") + 1 : keys.index("annotator")] if {"id", "annotator"} <= {*keys} else []
+    return [key for key in between if fold(key) not in KNOWN["text"] | ANNOTATION]
+
+
 def _answers(annotation: Fields) -> Fields:
-    """The labels for each question, leaving out those that are about a span of the text."""
+    """Return the labels for each question, leaving out those that are about a span of the text."""
     answers: Fields = {}
     for result in _dicts(annotation.get("result")):
         if (labels := chosen(result.get("value"))) is not None and "start" not in result["value"]:
-            answers.setdefault(spell(result.get("from_name")) or "label", []).extend(labels)
+            answers.setdefault(to_str(result.get("from_name")) or "label", []).extend(labels)
     return answers
 
 
 def _label_studio(objects: Objects, tally: Tally) -> Numbered:
-    """A row for each annotation, as in its JSON-MIN and CSV exports. `rows.py` then takes their vote."""
+    """Yield a row for each annotation, as the JSON-MIN and CSV exports have. `rows.py` takes their vote."""
     for number, task in objects(tally):
         made = _annotations(task) or []
-        kept = [each for each in made if not (each.get("was_cancelled") or each.get("skipped"))]
+        kept = [answer for answer in made if not (answer.get("was_cancelled") or answer.get("skipped"))]
         if len(kept) < len(made):
             tally.add(_CANCELLED, number)
             if not kept:
                 continue
         data = task["data"] if isinstance(task.get("data"), dict) else {}
-        for each in [each for each in kept if each.get("ground_truth")] or kept or [{}]:
-            source = {"id": number, "annotator": each.get("completed_by"), "annotation_id": each.get("id")}
-            yield number, data | _answers(each) | source
+        for answer in [answer for answer in kept if answer.get("ground_truth")] or kept or [{}]:
+            source = {
+                "id": number,
+                "annotator": answer.get("completed_by"),
+                "annotation_id": answer.get("id"),
+            }
+            yield number, data | _answers(answer) | source

@@ -6,7 +6,6 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, Any
 
 import openpyxl
@@ -14,8 +13,8 @@ from openpyxl.utils.escape import unescape
 
 from svdcnn.base.errors import SvdcnnError, first_line
 from svdcnn.corpus import limits
-from svdcnn.corpus.columns import Wanted, named_header
-from svdcnn.corpus.table import Record, Sheet, Tally, quote, take_sample
+from svdcnn.corpus.layout import named_header
+from svdcnn.corpus.records import File, ReadOptions, Record, Table, Tally, quote, take_sample
 
 _CELL_PARTS = re.compile(r"worksheets/[^/]*$|sharedstrings", re.IGNORECASE)
 _ROW_END = re.compile(rb"</(\w+:)?(row|si)>|<(\w+:)?row[ /]")
@@ -23,23 +22,23 @@ _ROWS_END = re.compile(rb"</(\w+:)?sheetData>")
 _UNCALCULATED = "save the workbook from a spreadsheet program: a formula has no saved value in {}"
 
 
-def workbook_table(path: Path, wanted: Wanted) -> Sheet:
+def xlsx_table(path: File, archive: zipfile.ZipFile, options: ReadOptions) -> Table:
     ranks = {}
-    _check_size(path)
+    _check_rows(path, archive)
     book = _load(path, data_only=True)
     for sheet in book.worksheets:
         if sample := take_sample(path, _records(path, sheet, None)):
             # A cover sheet often comes first.
-            ranks[sheet.title] = sheet.sheet_state != "visible", named_header(sample, wanted) is None
+            ranks[sheet.title] = sheet.sheet_state != "visible", named_header(sample, options) is None
     if not ranks:
         raise SvdcnnError(f"{path} has only empty sheets: put one text in each row")
     title = min(ranks, key=ranks.__getitem__)
     others = ", ".join(quote(name) for name in ranks if name != title)
     notes = (f"read the sheet {quote(title)} and ignored {others}",) if others else ()
-    return Sheet(lambda tally: _records(path, book[title], tally), notes=notes)
+    return Table(lambda tally: _records(path, book[title], tally), notes=notes)
 
 
-def _records(path: Path, sheet: Any, tally: Tally | None) -> Iterator[Record]:
+def _records(path: File, sheet: Any, tally: Tally | None) -> Iterator[Record]:
     def as_written() -> Iterator[tuple[int, Any]]:  # opened only if a cell is empty
         yield from _rows(_load(path, data_only=False)[sheet.title])
 
@@ -67,14 +66,9 @@ def _plain(value: object) -> object:
     return unescape(value).replace("\r\n", "\n") if isinstance(value, str) else value
 
 
-def _check_size(path: Path) -> None:
-    """openpyxl builds a whole row or string before we can look at it, so they are measured in the XML."""
-    with _reading(path), zipfile.ZipFile(path) as archive:
-        most = min(
-            limits.WORKBOOK_UNPACKED_BYTES, max(1 << 20, limits.WORKBOOK_PACKING * path.stat().st_size)
-        )
-        if sum(part.file_size for part in archive.infolist()) > most:
-            raise SvdcnnError(f"{path} unpacks to more than {most:,} bytes: save the texts as CSV")
+def _check_rows(path: File, archive: zipfile.ZipFile) -> None:
+    """Measure the rows in the XML, since openpyxl builds a whole row or string before we can look at it."""
+    with _reading(path):
         for part in archive.infolist():
             if part.file_size > limits.WORKBOOK_ROW_BYTES and _CELL_PARTS.search(part.filename):
                 with archive.open(part) as xml:
@@ -92,20 +86,20 @@ def _has_long_row(xml: IO[bytes]) -> bool:
     return False
 
 
-def _load(path: Path, *, data_only: bool) -> Any:
+def _load(path: File, *, data_only: bool) -> Any:
     with _reading(path), warnings.catch_warnings(action="ignore"):  # about features that we do not read
-        content = io.BytesIO(path.read_bytes())  # so that no file is left open
+        with path.open("rb") as file:
+            content = io.BytesIO(file.read())  # so that no file is left open
         return openpyxl.load_workbook(content, read_only=True, data_only=data_only, keep_links=False)
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: File) -> Iterator[None]:
     try:
         yield
     except SvdcnnError:
         raise
     except Exception as error:  # a damaged workbook can raise almost any type
         raise SvdcnnError(
-            f"{path} is not a readable xlsx workbook ({first_line(error)}): unpack it if it is an archive, "
-            "or save it again as xlsx or CSV"
+            f"{path} is not a readable xlsx workbook ({first_line(error)}): save it again as xlsx or CSV"
         ) from error

@@ -8,8 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple, Protocol, Self
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import limits
@@ -19,6 +18,37 @@ FENCES = "ignored a Markdown code fence in {}"
 _NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
 SURROGATE = re.compile("[\ud800-\udfff]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
+
+
+class File(Protocol):
+    """The part of `pathlib.Path` that a file or folder inside a zip archive has too."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def parent(self) -> Self: ...
+    def __truediv__(self, name: str, /) -> Self: ...
+    def is_dir(self) -> bool: ...
+    def is_file(self) -> bool: ...
+    def iterdir(self) -> Iterator[Self]: ...
+    def open(self, mode: str) -> IO[Any]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    """The user's options, and the columns that a model remembers, which yield to them."""
+
+    text: str | None = None
+    label: str | None = None
+    multi_label: bool = False
+    text_columns: tuple[str, ...] = ()
+    label_column: str = ""
+    encoding: str | None = None
+    keep_empty: bool = False
+
+    @property
+    def given(self) -> bool:
+        return self.text is not None or self.label is not None
 
 
 class Record(NamedTuple):
@@ -39,6 +69,10 @@ class SampleRow(NamedTuple):
     def filled(self) -> int:
         return sum(map(bool, self.cells))
 
+    @property
+    def name(self) -> str:
+        return describe_row(self.number, self.line)
+
 
 class Tally:
     """Counts the odd rows of one pass by kind, so that a million of them make one note."""
@@ -48,7 +82,7 @@ class Tally:
         self._first: dict[str, str] = {}
 
     def add(self, kind: str, number: int, count: int = 1, example: str = "", line: int | None = None) -> None:
-        """`kind` is a sentence with {} where "3 rows" goes."""
+        """Count a row. `kind` is a sentence with {} where "3 rows" goes."""
         self.counts[kind] += count
         if kind not in self._first:
             self._first[kind] = describe_row(number, line) + (f": {example}" if example else "")
@@ -63,7 +97,9 @@ class Tally:
 
 
 @dataclass(frozen=True, slots=True)
-class Sheet:
+class Table:
+    """What a format gives the reader."""
+
     records: Callable[[Tally], Iterator[Record]]
     names: Sequence[str] | None = None  # where the format names its columns itself
     separator: str | None = None  # where cells were split from a line, and so may have been split wrongly
@@ -72,6 +108,12 @@ class Sheet:
     our_names: bool = False  # the data has no names for its columns, so a model does not remember these
     verbatim: bool = False  # a program gave the labels, so they are not respelled
     sparse: bool = False  # the numbers between two records are not rows
+    file: File | None = None  # where it was read from one file
+
+
+def pairs_table(records: Callable[[Tally], Iterator[Record]], *notes: str, sparse: bool = False) -> Table:
+    """Return the table of a format whose records are always a text and then a label."""
+    return Table(records, names=["text", "label"], notes=notes, our_names=True, sparse=sparse)
 
 
 def describe_row(number: int, line: int | None = None) -> str:
@@ -79,21 +121,21 @@ def describe_row(number: int, line: int | None = None) -> str:
     return str(number) if line in (None, number) else f"{number} (line {line})"
 
 
-def row_error(path: Path | str, number: int, message: str, line: int | None = None) -> SvdcnnError:
+def row_error(path: File | str, number: int, message: str, line: int | None = None) -> SvdcnnError:
     return SvdcnnError(f"{path}, row {describe_row(number, line)}: {message}")
 
 
-def line_error(path: Path | str, line: int, message: str) -> SvdcnnError:
+def line_error(path: File | str, line: int, message: str) -> SvdcnnError:
     """Return the error for a fault that is found before the lines are made into rows."""
     return SvdcnnError(f"{path}, line {line}: {message}")
 
 
-def take_sample(path: Path | str, records: Iterable[Record]) -> list[SampleRow]:
-    """The first records that are not blank."""
+def take_sample(path: File | str, records: Iterable[Record]) -> list[SampleRow]:
+    """Return the first records that are not blank."""
     sample: list[SampleRow] = []
     size = 0
     for number, cells, start in records:
-        line = SampleRow(number, [visible(spell(cell)).strip() for cell in cells])
+        line = SampleRow(number, [visible(to_str(cell)).strip() for cell in cells])
         if not line.filled:
             continue
         if any(line.cells[limits.COLUMNS :]):
@@ -112,7 +154,8 @@ class CellError(Exception):
     """Says what is wrong with a cell; the caller knows where it is."""
 
 
-def spell(value: object) -> str:
+def to_str(value: object) -> str:
+    """Return a cell of any type as a spreadsheet would show it."""
     match value:
         case str():
             return value
@@ -127,7 +170,7 @@ def spell(value: object) -> str:
         case datetime.datetime() if value.time() == datetime.time():
             return str(value.date())
         case [str() | int() as only]:
-            return spell(only)
+            return to_str(only)
         case list() | dict():
             return "[…]" if value else ""
         case _:
@@ -135,11 +178,12 @@ def spell(value: object) -> str:
 
 
 def visible(text: str) -> str:
-    """Without a terminal's colour codes, or the NULs that pad a fixed-width export."""
+    """Return the text without a terminal's colour codes, or the NULs that pad a fixed-width export."""
     return (_COLOUR_CODE.sub("", text) if "\x1b" in text else text).replace("\0", "")
 
 
 def normal(text: str) -> str:
+    """Return the text in NFC, with no outer spaces and nothing that cannot be shown."""
     text = visible(text)
     if not text.isascii():
         text = _NO_BREAK_SPACE.sub(" ", SURROGATE.sub("", text))
@@ -148,13 +192,14 @@ def normal(text: str) -> str:
 
 
 def tidy(text: str) -> str:
-    """`normal`, for a cell that is about to be used."""
+    """Return a cell in its `normal` form, or refuse it for its length."""
     if len(text) > limits.ROW_CHARACTERS:
         raise CellError(f"a cell has more than {limits.ROW_CHARACTERS:,} characters; shorten it")
     return normal(text)
 
 
 def single(value: object, role: str) -> str:
+    """Return a cell as a string, or refuse one that holds several values."""
     if isinstance(value, list | dict):
         inner = f", or a key inside it as in --{role} outer.inner" if isinstance(value, dict) else ""
         raise CellError(f"the {role} is a list or an object; name a column of strings with --{role}{inner}")
@@ -163,9 +208,14 @@ def single(value: object, role: str) -> str:
             return value.decode()
         except UnicodeDecodeError:
             raise CellError(f"the {role} is binary data; name a column of strings with --{role}") from None
-    return spell(value)
+    return to_str(value)
 
 
 def quote(cell: str) -> str:
-    """A cell as it appears in a one-line message."""
+    """Return a cell as it appears in a one-line message."""
     return repr(cell if len(cell) <= 30 else cell[:29] + "…")
+
+
+def quote_some(names: Sequence[str]) -> str:
+    """Return the first few names, quoted, and the count of the rest."""
+    return ", ".join(map(quote, names[:5])) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")

@@ -5,16 +5,20 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import limits
-from svdcnn.corpus.columns import Column, Wanted, named_header
-from svdcnn.corpus.decoding import TextFile
-from svdcnn.corpus.table import Record, SampleRow, Sheet, Tally, row_error
+from svdcnn.corpus.columns import Column
+from svdcnn.corpus.decoding import TextFile, suffix_of
+from svdcnn.corpus.layout import named_header
+from svdcnn.corpus.records import FENCE, FENCES, ReadOptions, Record, SampleRow, Table, Tally, row_error
 
 # Rarest in prose first, which is the order that settles a tie.
 _DELIMITERS = "\t;|,"
 _DECLARATION = re.compile(r'"?sep=([^\w"\n])"?[,;\t]*\s*', re.IGNORECASE)
+_RULE = re.compile(r"[:| ]*-[-:| ]*")
+_RULES = "ignored the rule of a Markdown table in {}"
 _STRAY_QUOTES = "dropped quotes that close before the end of their cell in {}"
 
 
@@ -36,31 +40,27 @@ class Dialect:
         )
 
 
-def delimited_table(file: TextFile, head: list[str], wanted: Wanted, *, certain: bool) -> Sheet | None:
-    """None where the file's name does not make it `certain` to be a table, and its lines do not either."""
+def csv_table(file: TextFile, head: list[str], options: ReadOptions, *, certain: bool) -> Table | None:
+    """Return the file's table, or None if it is not `certain` to be one and its lines do not look so."""
     declared = _DECLARATION.fullmatch(head[0])
     dialects = [_with_spacing(head, delimiter) for delimiter in (declared[1] if declared else _DELIMITERS)]
     samples = {dialect: _split(head[bool(declared) :], dialect) for dialect in dialects}
-    dialect = max(dialects, key=lambda dialect: _fit(samples[dialect], wanted))
-    if not (certain or declared or _is_table(samples[dialect], dialect, wanted)):
+    dialect = max(dialects, key=lambda dialect: _fit(samples[dialect], options))
+    if not (certain or declared or _is_table(samples[dialect], dialect, options)):
         return None
-    named, split, _ = _fit(samples[dialect], wanted)
+    named, split, _ = _fit(samples[dialect], options)
     if not (declared or named or split > 0.5):
-        dialect = Dialect("\t" if file.suffix == ".tsv" else ",")
+        dialect = Dialect("\t" if suffix_of(file.path) == ".tsv" else ",")
     if dialect.delimiter == "\t" and not _quotes_are_markup(file, dialect):
         dialect = replace(dialect, quoted=False)
 
-    def records(tally: Tally) -> Iterator[Record]:
-        # A spreadsheet does not show the line that declares the delimiter.
-        for record, _ in _records(file, dialect, tally, first=0 if declared else 1):
-            if record.number:
-                yield record
-
-    return Sheet(records, separator=dialect.delimiter + " " * dialect.spaced)
+    # A spreadsheet does not show the line that declares the delimiter.
+    records = partial(csv_records, file, dialect, first=0 if declared else 1)
+    return Table(records, separator=dialect.delimiter + " " * dialect.spaced)
 
 
 def _split(head: list[str], dialect: Dialect) -> list[SampleRow]:
-    """A row that this dialect cannot parse counts as one cell."""
+    """Split lines into rows. A row that this dialect cannot parse counts as one cell."""
     reader = dialect.reader(head)
     rows: list[SampleRow] = []
     for number in range(1, len(head) + 1):
@@ -79,19 +79,19 @@ def _with_spacing(head: list[str], delimiter: str) -> Dialect:
     return Dialect(delimiter, spaced=spaced > 0.6 * len(rows))
 
 
-def _fit(rows: list[SampleRow], wanted: Wanted) -> tuple[bool, float, float]:
-    """Whether it gives a header, the share of rows that it splits, and the share that it splits alike."""
+def _fit(rows: list[SampleRow], options: ReadOptions) -> tuple[bool, float, float]:
+    """Return whether it gives a header, the share of rows that it splits, and the share split alike."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     if not widths:
         return False, 0, 0
-    header = named_header(rows, wanted)
+    header = named_header(rows, options)
     named = header is not None and len(rows[header].cells) > 1
     return named, round(widths.total() / len(rows), 1), max(widths.values()) / len(rows)
 
 
-def _is_table(rows: list[SampleRow], dialect: Dialect, wanted: Wanted) -> bool:
-    """Prose has commas too, so a .txt needs more than delimiters to be a table."""
-    named, split, alike = _fit(rows, wanted)
+def _is_table(rows: list[SampleRow], dialect: Dialect, options: ReadOptions) -> bool:
+    """Whether a .txt is a table. Prose has commas too, so delimiters alone do not make it one."""
+    named, split, alike = _fit(rows, options)
     if split == 0:
         return False
     if dialect.delimiter == "\t":
@@ -103,26 +103,28 @@ def _is_table(rows: list[SampleRow], dialect: Dialect, wanted: Wanted) -> bool:
 
 
 def _quotes_are_markup(file: TextFile, dialect: Dialect) -> bool:
-    """Many TSVs have no quoting, so a text may begin with a quote. Any row of the file can show which."""
+    """Whether a TSV quotes its cells. Many do not, and then a text may begin with a quote."""
     tally = Tally()
     all_quoted = False
+    lines: list[str] = []
     try:
-        for (number, cells, _), lines in _records(file, dialect, tally):
+        for number, cells, _ in csv_records(file, dialect, tally, lines=lines):
             if number == 1:
                 all_quoted = lines[0].count('"\t"') == len(cells) - 1 > 0
             swallowed = len(lines) > 1 and all(line.count("\t") == len(cells) - 1 > 0 for line in lines)
-            if all_quoted or swallowed or tally.counts:
+            if all_quoted or swallowed or tally.counts[_STRAY_QUOTES]:
                 return all_quoted
     except SvdcnnError:  # a fault that has nothing to do with quotes comes up again on reading
         return False
     return True
 
 
-def _records(
-    file: TextFile, dialect: Dialect, tally: Tally, first: int = 1
-) -> Iterator[tuple[Record, list[str]]]:
-    """Each record, with the lines that it came from."""
-    lines: list[str] = []
+def csv_records(
+    file: TextFile, dialect: Dialect, tally: Tally, first: int = 1, lines: list[str] | None = None
+) -> Iterator[Record]:
+    """Yield the records, numbered from `first`. Meanwhile `lines` holds the lines that each came from."""
+    lines = [] if lines is None else lines
+    piped = dialect.delimiter == "|"
     number, start = first, 1
     size = 0
     ended = False
@@ -153,7 +155,14 @@ def _records(
                 ) from error
             cells = next(dialect.reader(lines, strict=False))
             tally.add(_STRAY_QUOTES, number, line=start)
-        yield Record(number, cells, None if start == number else start), lines
+        # Records are dropped, not lines, because a quoted text may have a fence of its own.
+        if "```" in lines[0] and FENCE.fullmatch(cells[0].rstrip()) and not any(cells[1:]):
+            tally.add(FENCES, number, line=start)
+        elif piped and _RULE.fullmatch("|".join(cells)):
+            tally.add(_RULES, number, line=start)
+        elif number:
+            yield Record(number, cells, None if start == number else start)
         number += 1
         start += len(lines)
-        lines, size = [], 0
+        lines.clear()
+        size = 0
