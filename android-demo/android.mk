@@ -60,7 +60,7 @@ $(OUT)/.tools: $(DEMO)/offline/debian.sh
 	mkdir -p $(@D) && touch $@
 
 $(OUT)/.test-tools: $(OUT)/.tools
-	$(DEBIAN) install cmake enjarify libandroid-json-java libc6-dev
+	$(DEBIAN) install cmake enjarify libandroid-json-java libc6-dev libproguard-java
 	touch $@
 
 $(OUT)/dexer/.unpacked: $(DEMO)/offline/dexer.sha256 | $(OUT)/.tools
@@ -122,7 +122,7 @@ $(call each,resources.apk): $(DEMO)/app/src/main/AndroidManifest.xml $(RESOURCES
 		$< >$(@D)/AndroidManifest.xml
 	aapt2 compile --dir $(DEMO)/app/src/main/res -o $(@D)/res.zip
 	aapt2 link -I /usr/share/android-framework-res/framework-res.apk --manifest $(@D)/AndroidManifest.xml \
-		--min-sdk-version 24 --target-sdk-version 35 --version-code 1 --version-name 0.1.0 \
+		--min-sdk-version 24 --target-sdk-version 36 --version-code 1 --version-name 0.1.0 \
 		-A $(@D)/assets -0 .tflite -0 .svdcnn --java $(@D)/generated $(@D)/res.zip -o $@
 
 $(OUT)/litert/classes.jar: $(call java_in,main litert offline)

@@ -9,12 +9,12 @@ val onCore = providers.gradleProperty("svdcnnCore").isPresent
 
 android {
     namespace = "org.svdcnn.demo"
-    compileSdk = 35
+    compileSdk = 36
 
     defaultConfig {
         applicationId = "org.svdcnn.demo"
         minSdk = 24
-        targetSdk = 35
+        targetSdk = 36 // what Google Play requires from 31 August 2026
         versionCode = 1
         versionName = "0.1.0"
     }

@@ -51,6 +51,7 @@ def largest_gap(found, model, texts, threshold=None):
         scores = java_says["scores"]
         assert java_says["label"] == expected.label == next(iter(scores))
         assert (java_says["labels"], java_says["unsure"]) == ([*expected.labels], expected.unsure)
+        assert java_says["truncated"] == expected.truncated
         assert java_says["score"] == scores[expected.label]
         assert list(scores.values()) == sorted(scores.values(), reverse=True)
         assert scores.keys() == expected.scores.keys()

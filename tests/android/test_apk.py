@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from android.jvm import APK, APKS, ASSETS, BUILD, largest_gap, probe
 
+from support import ROOT
+
 pytestmark = pytest.mark.android
 
 TEXTS = ["wake me at seven", "TITLE İ ß 😀", "", "play some jazz " * 20]
@@ -76,6 +78,8 @@ def test_the_manifest(engine):
     for line in ("sdkVersion:'24'", "native-code: 'arm64-v8a'", "name='org.svdcnn.demo.MainActivity'"):
         assert line in badging
     assert "permission" not in badging
+    gradle = (ROOT / "android-demo" / "app" / "build.gradle.kts").read_text("utf-8")
+    assert "targetSdkVersion:'36'" in badging and "targetSdk = 36" in gradle  # as Google Play requires
     tree = tool("aapt", "dump", "xmltree", APKS[engine], "AndroidManifest.xml").stdout
     assert "android.intent.action.SEND" in tree
     with zipfile.ZipFile(APKS[engine]) as archive:

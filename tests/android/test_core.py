@@ -1,13 +1,16 @@
 """The Java Classifier on the C core, in the app that has no LiteRT."""
 
+import json
 from functools import partial
 
+import numpy as np
 import pytest
 from android import jvm
 from android.jvm import largest_gap
 from android.trained import export_with_texts
+from core.golden_models import answer_model, summing_model
 
-from support import small_checkpoint, texts_for
+from support import ROOT, small_checkpoint, texts_for
 from typing_styles import awkward_texts
 
 pytestmark = pytest.mark.android
@@ -16,6 +19,8 @@ probe = partial(jvm.probe, engine="core")
 
 # Java's own conversions to UTF-8 would change a NUL, an emoji and half a surrogate pair.
 AWKWARD = ["", " ", "TITLE İ ß", "a\0b", "😀 e\u0301 it’s", "a\ud800b", "a\udc00", "word " * 300_000]
+AWKWARD += [" " * 1_000_001 + "wake me at six"]
+GOLDEN = json.loads((ROOT / "docs" / "golden.json").read_text("utf-8"))
 TEXTS = [*texts_for(small_checkpoint().model.config), *AWKWARD, *awkward_texts(100)]
 
 
@@ -25,6 +30,37 @@ def test_python_s_answers_for_each_network_and_awkward_texts(models, name):
     found = probe("predict", file=model, texts=TEXTS)
     assert largest_gap(found, model, TEXTS) < 1e-5
     assert {each["unsure"] for each in found} == {True, False}
+
+
+def predictions(jobs, folder):
+    """For each model's bytes and its texts, the answer to each text."""
+    for number, (model, _) in enumerate(jobs):
+        (folder / f"{number}.svdcnn").write_bytes(model)
+    files = [{"file": folder / f"{number}.svdcnn", "texts": texts} for number, (_, texts) in enumerate(jobs)]
+    return probe("predictJobs", jobs=files)
+
+
+def test_golden_texts_are_read_as_python_reads_them(tmp_path):
+    """Java never sees the core's ids, so these models turn any change of an id into a change of score."""
+    entries, numbers, jobs = GOLDEN["encoders"] + GOLDEN["folded_encoders"], np.random.default_rng(0), []
+    for entry in entries:
+        size = len(entry["alphabet"]) + 2
+        table = np.pad(numbers.integers(-1, 2, (size - 1, 16), "i1"), ((1, 0), (0, 0)))
+        encoder = {name: value for name, value in entry.items() if name != "cases"}
+        jobs.append(
+            (summing_model(encoder, np.arange(size), table, (1,)), [case["text"] for case in entry["cases"]])
+        )
+    for number, (entry, found) in enumerate(zip(entries, predictions(jobs, tmp_path), strict=True)):
+        assert largest_gap(found, tmp_path / f"{number}.svdcnn", jobs[number][1]) < 1e-5
+        assert [answer["truncated"] for answer in found] == [case["truncated"] for case in entry["cases"]]
+
+
+def test_golden_answers(tmp_path):
+    cases = [(entry, case) for entry in GOLDEN["answers"] for case in entry["cases"]]
+    found = predictions([(answer_model(entry, case), ["a"]) for entry, case in cases], tmp_path)
+    assert [(answer["labels"], answer["unsure"]) for (answer,) in found] == [
+        (case["labels"], case["unsure"]) for _, case in cases
+    ]
 
 
 def test_python_s_probabilities_on_real_texts(tmp_path):

@@ -20,14 +20,13 @@ RECLASSIFIED = set("\u0295\u10fc\u1734\ua7f2\ua7f3\ua7f4\uab69\U0001171e")
 
 
 @pytest.mark.parametrize(("language", "lower_i"), [("en", "i"), ("tr", "ı")])
-@pytest.mark.parametrize(
-    "encoder", GOLDEN["encoders"] + GOLDEN["folded_encoders"], ids=lambda encoder: encoder["alphabet"][1:4]
-)
+@pytest.mark.parametrize("encoder", GOLDEN["encoders"] + GOLDEN["folded_encoders"])
 def test_golden_ids(encoder, language, lower_i):
     texts = [case["text"] for case in encoder["cases"]]
     found = probe("encode", options=[f"-Duser.language={language}"], texts=texts, **encoder)
     assert found["lower_i"] == lower_i  # the locale took hold
     assert found["ids"] == [case["ids"] for case in encoder["cases"]]
+    assert found["truncated"] == [case["truncated"] for case in encoder["cases"]]
 
 
 def test_golden_windows():
@@ -60,5 +59,6 @@ def test_folding_is_python_s_for_every_character_and_awkward_mixtures(length):
         points = [point for point in range(sys.maxunicode + 1) if not 0xD800 <= point < 0xE000]
         texts += [" ".join(map(chr, points[at : at + 16])) for at in range(0, len(points), 16)]
     settings = {"alphabet": ALPHABET, "lowercase": True, "max_chars": length, "folding": FOLDING}
-    encode, found = Encoder(**settings), probe("encode", texts=texts, **settings)["ids"]
-    assert [text for text, ids in zip(texts, found, strict=True) if ids != encode(text).tolist()] == []
+    encode, found = Encoder(**settings), probe("encode", texts=texts, **settings)
+    assert [text for text, ids in zip(texts, found["ids"], strict=True) if ids != encode(text).tolist()] == []
+    assert found["truncated"] == [*map(encode.is_truncated, texts)]

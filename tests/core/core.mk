@@ -6,8 +6,20 @@ TIDY := clang-tidy --quiet --config-file=$(CORE)/.clang-tidy
 
 .PHONY: test-core lint-core wasm
 
-test-core: $(INSTALLED)
+# The oldest GCC and Clang of conda-forge, and GCC 11.2, whose _mm_loadu_si32 is faulty.
+# Their tests skip where there is no micromamba.
+OLD_COMPILERS := gcc_impl_linux-64=7.3.0 gcc_impl_linux-64=11.2.0 clang=8.0.0
+COMPILERS_INSTALLED := $(if $(and $(shell command -v micromamba),$(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m))),build/compilers/.installed)
+
+test-core: $(INSTALLED) $(COMPILERS_INSTALLED)
 	"$(BIN)/pytest" -q -n auto --maxprocesses 4 -m core
+
+# With no dependencies, which would double the download: this machine's assembler and C library serve.
+build/compilers/.installed: tests/core/core.mk
+	for package in $(OLD_COMPILERS); do \
+		micromamba create -q -y --no-deps -c conda-forge -p "$(CURDIR)/$(@D)/$$(echo $$package | tr = -)" $$package || exit; \
+	done
+	touch $@
 
 # Each set of kernels is seen only by its own target.
 lint-core:

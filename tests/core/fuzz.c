@@ -7,7 +7,7 @@
 
 #include "svdcnn.h"
 
-enum { MOST_MODELS = 8, MOST_BYTES = 1 << 20, MOST_WORKSPACE = 1 << 22, LONG_TEXT = 120 };
+enum { MOST_MODELS = 8, MOST_BYTES = 1 << 20, MOST_WORKSPACE = 1 << 22, LONG_TEXT = 400 };
 
 static svdcnn_model models[MOST_MODELS];
 static void *model_bytes[MOST_MODELS];

@@ -7,6 +7,8 @@ from svdcnn.export.graph import Conv, Graph, Lookup
 from svdcnn.runtime.core_file import File, Table
 from svdcnn.runtime.manifest import Manifest, seal
 
+MULTIPLIERS = (1, 673, 229, 947, 401, 859, 103, 557, 1013, 317, 739, 37, 613, 911, 181, 467)
+
 
 def encoder_model(case):
     """For an entry of `encoders` or `folded_encoders`."""
@@ -23,7 +25,15 @@ def answer_model(entry, case):
     )
 
 
-def _model(logits, *, alphabet=" ", lowercase=False, max_chars=8, **fields):
+def summing_model(encoder, codes, table, runs):
+    """With one label for each of the table's columns, whose logit is that column's sum ÷ √(ids + 1)."""
+    width = table.shape[1]
+    head = Conv("head", "", np.eye(width, dtype=np.float32)[:, None], np.zeros(width, np.float32))
+    lookup = Lookup(codes, MULTIPLIERS, runs, (), 0, table, head, 1.0)
+    return _model([0] * width, lookup, labels=tuple(map(str, range(width))), table=width, **encoder)
+
+
+def _model(logits, lookup=None, *, alphabet=" ", lowercase=False, max_chars=8, **fields):
     manifest = Manifest(
         name="ngram",
         parameters=len(logits),
@@ -38,7 +48,7 @@ def _model(logits, *, alphabet=" ", lowercase=False, max_chars=8, **fields):
     )
     head = Conv("head", "", np.zeros((len(logits), 1, 1), np.float32), np.array(logits, np.float32))
     codes = np.zeros(len(alphabet) + 2, np.int32)
-    lookup = Lookup(codes, (1,), (1,), (), 0, np.zeros((2, 1), np.int8), head, 1.0)
+    lookup = lookup or Lookup(codes, (1,), (1,), (), 0, np.zeros((2, 1), np.int8), head, 1.0)
     graph = Graph(np.zeros((len(codes), 0)), (), None, (), max_chars, lookup=lookup)
     content = bytearray(to_core.write(graph, manifest)[""])
     if not manifest.table:  # only the bias is left

@@ -2,6 +2,8 @@
 
 import gzip
 import platform
+import re
+import shutil
 import subprocess
 from dataclasses import replace
 from functools import cache
@@ -23,12 +25,21 @@ pytestmark = [
 
 STRICT = ["-O2", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 KERNELS = ROOT / "tests" / "core" / "kernels.c"
-COMPILERS = {
+# core.mk installs these with no C library, so they take this machine's headers.
+CONDA = ROOT / "build" / "compilers"
+HEADERS = ["-idirafter", "/usr/include", "-idirafter", "/usr/include/x86_64-linux-gnu"]
+OLD_COMPILERS = {
+    "gcc-7": [CONDA / "gcc_impl_linux-64-7.3.0" / "bin" / "x86_64-conda_cos6-linux-gnu-gcc", *HEADERS],
+    "gcc-11.2": [CONDA / "gcc_impl_linux-64-11.2.0" / "bin" / "x86_64-conda-linux-gnu-gcc", *HEADERS],
+    "clang-8": [CONDA / "clang-8.0.0" / "bin" / "clang"],
+}
+COMPILERS = OLD_COMPILERS | {
     "gcc": ["gcc"],
     "clang": ["clang"],
     "arm-gcc": ["aarch64-linux-gnu-gcc"],
     "arm-clang": ["clang", "--target=aarch64-linux-gnu"],
 }
+WINDOWS = ["--target=x86_64-pc-windows-msvc", "-ffreestanding"]
 # Each processor, and the tuned kernels that the core must find on it.
 PROCESSORS = [
     *((compiler, "qemu-aarch64 -cpu cortex-a53", ["neon"]) for compiler in ("arm-gcc", "arm-clang")),
@@ -36,7 +47,7 @@ PROCESSORS = [
         (compiler, "qemu-aarch64 -cpu cortex-a76", ["neon-dot", "neon"])
         for compiler in ("arm-gcc", "arm-clang")
     ),
-    *((compiler, "", None) for compiler in ("gcc", "clang")),
+    *((compiler, "", None) for compiler in ("gcc", "clang", *OLD_COMPILERS)),
     ("gcc", "qemu-x86_64 -cpu Nehalem", []),
 ]
 LABELS = ('*/ "\\ %s ??/', "<script>", "tab\tand\x1b\x9b é")
@@ -61,13 +72,20 @@ def folder(tmp_path_factory):
 def built(folder, compiler):
     """A folder with the objects, the example and the kernels' test."""
     tool, *flags = COMPILERS[compiler]
+    if compiler in OLD_COMPILERS and not shutil.which("micromamba"):
+        pytest.skip("needs micromamba, with which `make test-core` installs the old compilers")
     (out := folder / compiler).mkdir()
-    link = [require_tool("aarch64-linux-gnu-gcc"), "-static"] if compiler.startswith("arm") else [tool]
+    link = [require_tool("aarch64-linux-gnu-gcc" if compiler.startswith("arm") else "gcc"), "-static"]
     finished(require_tool(tool), *flags, *STRICT, f"-I{folder}", "-c", *folder.glob("*.c"), cwd=out)
     finished(*link, *out.glob("*.o"), "-lm", "-o", out / "example")
     finished(tool, *flags, *STRICT, f"-I{folder}", "-c", KERNELS, "-o", out / "test.o")
     finished(*link, out / "test.o", *out.glob("kernels*.o"), "-o", out / "test")
     return out
+
+
+def x86_kernels():
+    flags = finished("cat", "/proc/cpuinfo", text=True).split()
+    return [name for name in ("avx512-vnni", "avx2") if name.replace("-", "_") in flags]
 
 
 def on(emulator):
@@ -78,10 +96,21 @@ def on(emulator):
 @pytest.mark.parametrize(("compiler", "emulator", "expected"), PROCESSORS)
 def test_each_kernel_gives_the_plain_one_s_integers(folder, compiler, emulator, expected):
     if expected is None:
-        flags = finished("cat", "/proc/cpuinfo", text=True).split()
-        expected = [name for name in ("avx512-vnni", "avx2") if name.replace("-", "_") in flags]
+        expected = [name for name in x86_kernels() if (compiler, name) != ("gcc-7", "avx512-vnni")]
     found = finished(*on(emulator), built(folder, compiler) / "test", text=True)
     assert found.splitlines() == [f"{name} 0" for name in expected]
+
+
+@pytest.mark.parametrize("compiler", ["arm-gcc", "arm-clang"])
+@pytest.mark.parametrize(
+    "flag",
+    ["-march=armv8-a+crc+crypto", "-mcpu=cortex-a53+crypto", "-march=armv8.2-a+fp16", "-mcpu=cortex-a76"],
+)
+def test_so_do_arm_s_whatever_extensions_the_build_names(folder, compiler, flag, tmp_path):
+    others = [built(folder, compiler) / name for name in ("test.o", "kernels.o", "kernels_rows.o")]
+    finished(*COMPILERS[compiler], flag, *STRICT, "-c", SOURCES / "kernels_arm.c", "-o", tmp_path / "arm.o")
+    finished("aarch64-linux-gnu-gcc", "-static", tmp_path / "arm.o", *others, "-o", tmp_path / "test")
+    assert finished(*on("qemu-aarch64 -cpu cortex-a76"), tmp_path / "test") == b"neon-dot 0\nneon 0\n"
 
 
 def test_so_do_webassembly_s(tmp_path):
@@ -142,6 +171,26 @@ def test_the_core_is_at_most_40_kb_on_arm64(folder, compiler):
         -1
     ]
     assert 10_000 < int(totals.split()[3]) <= 40_000
+
+
+def test_clang_builds_a_windows_dll_with_the_tuned_kernels_and_the_whole_api(tmp_path):
+    """With no Windows libraries here, the link lets through only what the C runtime would supply."""
+    flags = [*WINDOWS, *STRICT, "-DSVDCNN_BUILD_SHARED"]
+    finished(require_tool("clang"), *flags, "-c", *library_sources(), cwd=tmp_path)
+    supplied = [f"/alternatename:{name}=svdcnn_load" for name in ("memcpy", "memset", "_fltused", "__chkstk")]
+    link = [require_tool("lld-link"), "/dll", "/noentry", "/nodefaultlib", *supplied]
+    finished(*link, *tmp_path.glob("*.o"), "/out:svdcnn.dll", cwd=tmp_path)
+    headers = finished(require_tool("objdump"), "-p", tmp_path / "svdcnn.dll", text=True)
+    declared = re.findall(r"^\w.*\b(svdcnn_\w+)\(", (SOURCES / "svdcnn.h").read_text("utf-8"), re.MULTILINE)
+    assert sorted(re.findall(r"\] (svdcnn_\w+)", headers)) == sorted(declared) and len(declared) >= 7
+    assert b"avx512-vnni\0" in (tmp_path / "svdcnn.dll").read_bytes()
+
+
+def test_the_core_needs_nothing_that_msvc_lacks_by_default():
+    """Clang stands in for it, with no name of its own, and with no `restrict` or pragma allowed."""
+    flags = [*WINDOWS, "-U__clang__", "-E", "-P"]
+    code = finished(require_tool("clang"), *flags, *library_sources(), text=True)
+    assert "svdcnn_predict" in code and not re.findall(r"\brestrict\b|#pragma|__attribute__|__asm__", code)
 
 
 def test_the_committed_webassembly_is_what_the_sources_give(tmp_path):

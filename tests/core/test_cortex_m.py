@@ -22,7 +22,7 @@ def on_the_board(folder, texts):
     )
     target = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
     flags = ["-Os", "-Wall", "-Wextra", "-Werror", "-ffreestanding", "-nostdlib", "-T", BOARD / "board.ld"]
-    sources = [BOARD / "board.c", *(it for it in folder.glob("*.c") if it.name != "example.c")]
+    sources = [BOARD / "board.c", *(path for path in folder.glob("*.c") if path.name != "example.c")]
     build = [require_tool("arm-none-eabi-gcc"), *target, *flags, "-I", folder, *sources, "-lgcc"]
     subprocess.run([*build, "-o", folder / "board.elf"], check=True)
     qemu = [require_tool("qemu-system-arm"), "-M", "mps2-an386", "-nic", "none", "-display", "none"]
@@ -34,16 +34,17 @@ def on_the_board(folder, texts):
     return int(workspace), [(label, int(score) / 1e6) for label, score in answers], int(stack)
 
 
-@pytest.mark.parametrize("which", ["100KB", "built-in"])
-def test_it_classifies_on_a_cortex_m4_in_64_kb_of_ram(which, tmp_path):
+@pytest.mark.parametrize(("which", "kilobytes"), [("table", 16), ("built-in", 64)])
+def test_it_classifies_on_a_cortex_m4_in_little_ram(which, kilobytes, tmp_path):
     trained = None
-    if which == "100KB":
+    if which == "table":
         rows = write_made_up_rows(tmp_path / "data.csv")
-        trained = train_model(rows, max_size="100KB", length=128, steps=30, folds=0)
+        trained = train_model(rows, arch="ngram", max_size="100KB", length=4096, steps=30, folds=0)
     export_model(trained, tmp_path / "c", format="c")
     texts = ["my parcel is late", "Refund, PLEASE", "wake me at six", "", "cafe\u0301 \u65e9 " * 40]
+    texts += ["my parcel is late " * 200, "refund please " * 400]
     workspace, answers, stack = on_the_board(tmp_path / "c", texts)
     print(f"{workspace:,} bytes of workspace, and {stack:,} of stack")
-    assert workspace + stack <= 64 * 1024
+    assert workspace + stack <= kilobytes * 1024
     expected = Classifier.load(tmp_path / "c" / "model.svdcnn").predict_many(texts)
-    assert answers == [(each.label, pytest.approx(each.score, abs=1e-4)) for each in expected]
+    assert answers == [(answer.label, pytest.approx(answer.score, abs=1e-4)) for answer in expected]

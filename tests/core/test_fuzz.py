@@ -17,6 +17,7 @@ TEXTS = [
     "wake me at six",
     "E\u0301mile\u00a0 \u200b\uff21\u0130 \ud55c\uae00",
     "\u039f\u0394\u039f\u03a3 \U0001f600" * 9,
+    "a table reads a long text in pie\u0301\u0323ces " * 30,
 ]
 
 
@@ -35,7 +36,7 @@ def test_no_model_or_text_upsets_the_sanitizers(tmp_path):
     (corpus := tmp_path / "corpus").mkdir()
     models = [corpus / f"{number}.svdcnn" for number in range(len(networks))]
     for path, (name, fields) in zip(models, networks, strict=True):
-        checkpoint = small_checkpoint(name, width=1 / 32, length=64, **fields)
+        checkpoint = small_checkpoint(name, width=1 / 32, length=1024 if name == "ngram" else 64, **fields)
         path.write_bytes(convert(checkpoint, "svdcnn", texts=texts_for(checkpoint.model.config)).content)
     for number, text in enumerate(TEXTS):
         (corpus / f"{number}.txt").write_bytes(text.encode())

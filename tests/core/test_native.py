@@ -2,12 +2,14 @@
 
 import ctypes
 import json
+import random
+import unicodedata
 from ctypes import byref, c_double, c_size_t
 from functools import cache
 
 import numpy as np
 import pytest
-from core.golden_models import answer_model, encoder_model
+from core.golden_models import MULTIPLIERS, answer_model, encoder_model, summing_model
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -93,6 +95,38 @@ def test_so_do_awkward_ones_and_every_character_that_a_map_may_list():
 def test_invalid_utf_8_reads_as_python_replaces_it(text):
     for core, encode in encoders():
         assert core.encode(text) == encode(text.decode(errors="replace")).tolist()
+
+
+@pytest.mark.parametrize("max_chars", [143, 144, 145, 256, 272, 4096])
+@pytest.mark.parametrize("kind", ["folded", "many-marks", "sigmas"])
+def test_a_table_sums_a_long_text_in_pieces_as_the_format_says(kind, max_chars):
+    marks = "".join(filter(unicodedata.combining, map(chr, range(0x300, 0x1E00))))
+    alphabet = {"folded": ALPHABET, "many-marks": f" ai{marks}", "sigmas": " aσς"}[kind]
+    folding = "" if kind == "sigmas" else f"{marks}Z" if kind == "many-marks" else FOLDING
+    settings = {"alphabet": alphabet, "lowercase": True, "max_chars": max_chars, "folding": folding}
+    numbers, runs = np.random.default_rng(0), (1, 3, 16)
+    codes, table = (
+        numbers.integers(1, 131_063, len(alphabet) + 2),
+        numbers.integers(-127, 128, (997, 20), "i1"),
+    )
+    codes[0] = table[0] = 0
+    core, encode = Core(summing_model(settings, codes, table, runs)), Encoder(**settings)
+
+    generator = random.Random(0)
+    pieces = [*awkward_texts(50), "a" * 100, " " * 200, "aΣ", "Σ" + "'" * 150, marks[::-1]]
+    texts = ["".join(generator.choices(pieces, k=count)) for count in range(0, 400, 5)]
+    for text in [*texts, *("a" * count + "\u0301\u0300 " for count in range(120, 290))]:
+        ids = encode(text)
+        ahead = np.lib.stride_tricks.sliding_window_view(codes[np.pad(ids, (0, 16))], 16)
+        hashes = (ahead * MULTIPLIERS).cumsum(1)[:, np.array(runs) - 1]
+        sums = table[hashes % len(table)].sum((0, 1))
+        assert np.rint(core(utf8(text)) * np.sqrt(len(ids) + 1)).tolist() == sums.tolist()
+        assert is_truncated(core, text) == encode.is_truncated(text)
+
+
+def test_a_table_s_workspace_does_not_grow_with_the_model_s_length():
+    models = [encoder_model(SHORT[0] | {"max_chars": length}) for length in (512, 4096, 8192)]
+    assert len({Core(model).workspace_size for model in models}) == 1
 
 
 def answer_of(core, text):

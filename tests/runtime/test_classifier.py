@@ -14,7 +14,7 @@ from svdcnn.runtime import Classifier, inspect_model
 from svdcnn.runtime.manifest import seal
 from svdcnn.runtime.task import SingleLabel
 
-from support import FIXTURES, LABELS, small_checkpoint
+from support import FIXTURES, LABELS, NETWORKS, exported, small_checkpoint
 
 TEXTS = made_up_texts(random.Random(0).choices(range(400), k=200), "abcdefghijklmnopqrstuvwxyz", LABELS)
 
@@ -147,3 +147,21 @@ def test_a_manifest_that_makes_no_sense_is_refused(changes):
 
 def test_a_manifest_with_no_thresholds_gives_every_label_the_one():
     assert Classifier(with_manifest(thresholds=[], threshold=0.25)).task.thresholds.tolist() == [0.25] * 3
+
+
+@pytest.mark.parametrize("format", ["tflite", "onnx", "svdcnn"])
+@pytest.mark.parametrize(("multi_label", "threshold"), [(False, 0.5), (False, 1e-9), (True, 1e-9)])
+def test_a_shut_gate_is_unsure_at_any_threshold_above_0(format, multi_label, threshold):
+    name, fields = NETWORKS["multi-label"]
+    checkpoint = small_checkpoint(name, labels=LABELS[:2], **fields | {"multi_label": multi_label})
+
+    def unsure(evidence, threshold):
+        checkpoint.model.gate.bias.fill_(evidence)
+        classifier = Classifier(exported(checkpoint, format, "int8"), threshold=threshold)
+        task, answers = classifier.task, classifier.predict_many(TEXTS[:20])
+        given = task.given(task.probabilities(classifier.logits_many(TEXTS[:20])))
+        assert (~given.any(1)).tolist() == [answer.unsure for answer in answers]
+        return {answer.unsure for answer in answers}
+
+    assert (unsure(-1000, threshold), unsure(-1000, 0)) == ({True}, {False})
+    assert False in unsure(1000, threshold)

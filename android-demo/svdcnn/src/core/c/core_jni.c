@@ -32,8 +32,8 @@ NATIVE(jstring, load)(JNIEnv *env, jclass owner, jobject model_buffer, jobject f
   return failure(env, status == SVDCNN_OK && model->workspace_size > INT32_MAX ? SVDCNN_DAMAGED : status);
 }
 
-NATIVE(jstring, predict)(JNIEnv *env, jobject engine, jobject model_buffer, jobject workspace, jbyteArray text,
-                         jint size, jfloatArray logits) {
+NATIVE(jstring, predict)(JNIEnv *env, jclass owner, jobject file, jobject model_buffer, jobject workspace,
+                         jbyteArray text, jint size, jfloatArray logits, jbooleanArray truncated) {
   const svdcnn_model *model = model_in(env, model_buffer);
   jsize labels = (*env)->GetArrayLength(env, logits);
   if ((uint32_t)labels != model->labels) return (*env)->NewStringUTF(env, "its labels are not its manifest's");
@@ -44,6 +44,8 @@ NATIVE(jstring, predict)(JNIEnv *env, jobject engine, jobject model_buffer, jobj
   svdcnn_status status = svdcnn_predict(model, (const char *)utf8, (size_t)size,
                                         (*env)->GetDirectBufferAddress(env, workspace), model->workspace_size, &answer);
   (*env)->ReleaseByteArrayElements(env, text, utf8, JNI_ABORT);
-  if (status == SVDCNN_OK) (*env)->SetFloatArrayRegion(env, logits, 0, labels, answer.logits);
-  return failure(env, status);
+  if (status != SVDCNN_OK) return failure(env, status);
+  (*env)->SetFloatArrayRegion(env, logits, 0, labels, answer.logits);
+  (*env)->SetBooleanArrayRegion(env, truncated, 0, 1, &(jboolean){answer.truncated != 0});
+  return NULL;
 }

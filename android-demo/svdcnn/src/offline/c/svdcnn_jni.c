@@ -96,7 +96,8 @@ static const char *run(JNIEnv *env, void *interpreter, jintArray ids, jfloatArra
   return NULL;
 }
 
-NATIVE(jstring, invoke)(JNIEnv *env, jclass owner, jlong interpreter, jintArray ids, jfloatArray logits) {
+NATIVE(jstring, invoke)(JNIEnv *env, jclass owner, jobject bytes, jlong interpreter, jintArray ids,
+                        jfloatArray logits) {
   const char *failure = run(env, POINTER(interpreter), ids, logits);
   return failure ? (*env)->NewStringUTF(env, failure) : NULL;
 }

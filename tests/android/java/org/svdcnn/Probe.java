@@ -35,10 +35,16 @@ public final class Probe {
     Encoder encoder =
         new Encoder(alphabet, request.getBoolean("lowercase"), request.getInt("max_chars"), folding);
     JSONArray ids = new JSONArray();
+    JSONArray truncated = new JSONArray();
     for (String text : strings("texts")) {
-      ids.put(new JSONArray(encoder.encode(text)));
+      Ids found = encoder.encode(text);
+      ids.put(new JSONArray(found.values));
+      truncated.put(found.truncated);
     }
-    return new JSONObject().put("ids", ids).put("lower_i", "I".toLowerCase(Locale.getDefault()));
+    return new JSONObject()
+        .put("ids", ids)
+        .put("truncated", truncated)
+        .put("lower_i", "I".toLowerCase(Locale.getDefault()));
   }
 
   static Object unassigned() throws Exception {
@@ -64,10 +70,8 @@ public final class Probe {
 
   static Object answers() throws Exception {
     List<String> labels = strings("labels");
-    Task task = new Task(labels, request.getBoolean("multi_label"), request.getDouble("threshold"));
-    for (int index = 0; request.has("thresholds") && index < labels.size(); index++) {
-      task.thresholds[index] = request.getJSONArray("thresholds").getDouble(index);
-    }
+    int version = request.getBoolean("multi_label") ? 3 : 2;
+    Task task = ModelInfo.readTask(request, version, request.getDouble("threshold"));
     JSONArray cases = request.getJSONArray("cases");
     JSONArray answers = new JSONArray();
     for (int at = 0; at < cases.length(); at++) {
@@ -75,7 +79,7 @@ public final class Probe {
       for (int index = 0; index < logits.length; index++) {
         logits[index] = (float) cases.getJSONObject(at).getJSONArray("logits").getDouble(index);
       }
-      answers.put(toJson(new Prediction(task, logits)));
+      answers.put(toJson(new Prediction(task, logits, false)));
     }
     return answers;
   }
@@ -84,6 +88,17 @@ public final class Probe {
     try (Classifier classifier = open(file())) {
       return predictions(classifier);
     }
+  }
+
+  /** The predictions of each job's file for its texts. */
+  static Object predictJobs() throws Exception {
+    JSONArray jobs = request.getJSONArray("jobs");
+    JSONArray found = new JSONArray();
+    for (int index = 0; index < jobs.length(); index++) {
+      request = jobs.getJSONObject(index);
+      found.put(predict());
+    }
+    return found;
   }
 
   static Object asset() throws Exception {
@@ -175,6 +190,7 @@ public final class Probe {
         .put("label", best.getLabel())
         .put("score", best.getScore())
         .put("unsure", best.isUnsure())
+        .put("truncated", best.isTruncated())
         .put("labels", new JSONArray(best.getLabels()))
         .put("scores", new JSONObject(best.getScores()));
   }

@@ -15,6 +15,8 @@
             android:maxLength="10000"
             android:maxLines="4" />
 
+        <TextView android:id="@+id/truncation" style="@style/Line" android:textStyle="italic" />
+
         <HorizontalScrollView style="@style/Wide" android:scrollbars="none">
             <LinearLayout
                 android:id="@+id/examples"

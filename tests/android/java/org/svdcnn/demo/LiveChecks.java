@@ -41,6 +41,14 @@ public final class LiveChecks extends Checks {
     equal(screen.bars.size(), 0);
   }
 
+  public void saysWhenTheTextIsTruncated() {
+    LiveScreen screen = start();
+    type(screen, "hello ".repeat(1000) + ALARM);
+    has(screen.truncation, "Truncated: the model reads only");
+    type(screen, ALARM + " ".repeat(6000));
+    equal(screen.truncation, "");
+  }
+
   public void listsTheLabelsOfAMultiLabelModel() {
     LiveScreen screen = start();
     type(screen, "zz");

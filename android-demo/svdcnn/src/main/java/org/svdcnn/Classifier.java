@@ -68,7 +68,7 @@ public final class Classifier implements Closeable {
     } catch (IOException error) {
       throw new IOException(name + ": " + error.getMessage(), error);
     }
-    task = threshold == null ? info.task : new Task(info.getLabels(), info.isMultiLabel(), threshold);
+    task = threshold == null ? info.task : info.task.withThreshold(threshold);
   }
 
   public ModelInfo getInfo() {
@@ -76,29 +76,27 @@ public final class Classifier implements Closeable {
   }
 
   /**
-   * Classifies a text of any length; what lies past the model's length is ignored.
+   * Classifies a text of any length. What lies past the model's length is ignored, and {@link
+   * Prediction#isTruncated} says so.
    *
    * @throws IllegalStateException after {@link #close}, or if the engine fails
    */
   public Prediction predict(CharSequence text) {
-    int[] ids = info.encoder == null ? null : paddedIds(text);
+    Ids ids = info.encoder == null ? null : info.encoder.encode(text);
+    boolean truncated;
     float[] logits = new float[info.getLabels().size()];
     synchronized (lock) {
       if (engine == null) {
         throw new IllegalStateException("the classifier is closed");
       }
       if (ids == null) {
-        ((TextEngine) engine).run(text, logits);
+        truncated = ((TextEngine) engine).run(text, logits);
       } else {
-        engine.run(ids, logits);
+        engine.run(Arrays.copyOf(ids.values, info.window.covering(ids.values.length)), logits);
+        truncated = ids.truncated;
       }
     }
-    return new Prediction(task, logits);
-  }
-
-  private int[] paddedIds(CharSequence text) {
-    int[] ids = info.encoder.encode(text);
-    return Arrays.copyOf(ids, info.window.covering(ids.length));
+    return new Prediction(task, logits, truncated);
   }
 
   /** Waits for a prediction that is under way, and frees the engine. A second call does nothing. */

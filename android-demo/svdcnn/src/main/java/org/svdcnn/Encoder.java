@@ -43,14 +43,14 @@ final class Encoder {
     }
   }
 
-  /** The text's ids, cut to length and not padded. */
-  int[] encode(CharSequence text) {
+  Ids encode(CharSequence text) {
     if (folding != null) {
       return FoldedText.encode(this, folding, text, maxIds);
     }
-    int[] ids = new int[(int) Math.min(maxIds, 2L * text.length())];
+    // A code point gives at most two ids, and reading stops at the first that is past the cut.
+    int[] ids = new int[2 * Math.min(maxIds + 1, text.length())];
     int count = 0;
-    for (int at = 0; at < text.length() && count < maxIds; ) {
+    for (int at = 0; at < text.length() && count <= maxIds; ) {
       int point = Character.codePointAt(text, at);
       if (!lowercase) {
         ids[count++] = idOf(point);
@@ -58,13 +58,13 @@ final class Encoder {
         ids[count++] = idOf(FINAL_SIGMA);
       } else {
         ids[count++] = idOf(Character.toLowerCase(point));
-        if (point == CAPITAL_I_WITH_DOT && count < maxIds) {
+        if (point == CAPITAL_I_WITH_DOT) {
           ids[count++] = idOf(DOT_ABOVE);
         }
       }
       at += Character.charCount(point);
     }
-    return Arrays.copyOf(ids, count);
+    return new Ids(Arrays.copyOf(ids, Math.min(count, maxIds)), count > maxIds);
   }
 
   int idOf(int point) {

@@ -18,7 +18,10 @@ public interface Engine extends Closeable {
 
   /** See {@code LiteRt} or {@code Core} for the usual ones. */
   interface Factory {
-    /** {@code model} is direct, and has passed its checksum. Hold it for as long as the engine. */
+    /**
+     * {@code model} is direct, and has passed its checksum. Hold it for as long as the engine, in a
+     * field that your code reads, or R8 will remove the field and the model will be unmapped.
+     */
     Engine open(ByteBuffer model) throws IOException;
   }
 }

@@ -12,27 +12,29 @@ final class FoldedText {
   private final Encoder encoder;
   private final Folding folding;
   private final int space;
-  private final int[] ids;
   private final BitSet marks = new BitSet(); // those since the last other id
+  private int[] ids;
   private int count;
 
-  private FoldedText(Encoder encoder, Folding folding, int maxIds) {
+  private FoldedText(Encoder encoder, Folding folding, int expectedIds) {
     this.encoder = encoder;
     this.folding = folding;
     space = encoder.idOf(' ');
-    ids = new int[maxIds + 1]; // one more, to tell an empty text from a cut one
+    ids = new int[expectedIds];
     ids[count++] = space;
   }
 
-  static int[] encode(Encoder encoder, Folding folding, CharSequence text, int maxIds) {
-    FoldedText found = new FoldedText(encoder, folding, maxIds);
-    for (int at = 0; at < text.length() && found.count <= maxIds; ) {
+  static Ids encode(Encoder encoder, Folding folding, CharSequence text, int maxIds) {
+    FoldedText found = new FoldedText(encoder, folding, Math.min(text.length(), maxIds) + 3);
+    int wholeText = maxIds + 1; // the closing space may fall past the cut
+    for (int at = 0; at < text.length() && found.count <= wholeText; ) {
       int point = Character.codePointAt(text, at);
       found.read(point);
       at += Character.charCount(point);
     }
     found.add(found.space);
-    return Arrays.copyOf(found.ids, found.count == 1 ? 0 : Math.min(found.count, maxIds));
+    int kept = found.count == 1 ? 0 : Math.min(found.count, maxIds);
+    return new Ids(Arrays.copyOf(found.ids, kept), found.count > wholeText);
   }
 
   private void read(int point) {
@@ -51,21 +53,23 @@ final class FoldedText {
       return;
     }
     for (int at = 0; at < replacement.length(); ) {
-      int each = replacement.codePointAt(at);
-      if (each == Folding.STRANGER) {
+      int character = replacement.codePointAt(at);
+      if (character == Folding.STRANGER) {
         add(Encoder.UNKNOWN);
       } else {
-        take(each);
+        take(character);
       }
-      at += Character.charCount(each);
+      at += Character.charCount(character);
     }
   }
 
   private void take(int point) {
-    if (folding.marks.indexOf(point) >= 0) {
-      marks.set(encoder.idOf(point));
+    int id = encoder.idOf(point);
+    // Half a surrogate pair is unknown, though indexOf would find it in a mark beyond U+FFFF.
+    if (id != Encoder.UNKNOWN && folding.marks.indexOf(point) >= 0) {
+      marks.set(id);
     } else {
-      add(encoder.idOf(point));
+      add(id);
     }
   }
 
@@ -85,8 +89,9 @@ final class FoldedText {
   }
 
   private void append(int id) {
-    if (count < ids.length) {
-      ids[count++] = id;
+    if (count == ids.length) {
+      ids = Arrays.copyOf(ids, 2 * count);
     }
+    ids[count++] = id;
   }
 }

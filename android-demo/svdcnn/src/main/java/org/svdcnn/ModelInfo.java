@@ -107,25 +107,21 @@ public final class ModelInfo {
     return new Encoder(manifest.getString("alphabet"), manifest.getBoolean("lowercase"), maxIds, folding);
   }
 
-  private static Task readTask(JSONObject manifest, int version, double threshold)
-      throws JSONException {
+  static Task readTask(JSONObject manifest, int version, double threshold) throws JSONException {
     List<String> labels = readLabels(manifest.getJSONArray("labels"));
     boolean multiLabel = version == 3;
     if (!(manifest.has("multi_label") ? manifest.get("multi_label") : false).equals(multiLabel)) {
       throw new JSONException("multi_label must be true in version 3, and only there");
     }
-    JSONArray each = manifest.has("thresholds") ? manifest.getJSONArray("thresholds") : new JSONArray();
-    if (each.length() == 0) {
-      return new Task(labels, multiLabel, threshold);
-    }
-    if (!multiLabel || each.length() != labels.size()) {
+    JSONArray listed = manifest.has("thresholds") ? manifest.getJSONArray("thresholds") : new JSONArray();
+    if (listed.length() > 0 && (!multiLabel || listed.length() != labels.size())) {
       throw new JSONException("only a multi-label model has thresholds, and then one for each label");
     }
-    double[] thresholds = new double[each.length()];
+    double[] thresholds = new double[labels.size()];
     for (int index = 0; index < thresholds.length; index++) {
-      thresholds[index] = readThreshold(each.opt(index));
+      thresholds[index] = listed.length() == 0 ? threshold : readThreshold(listed.opt(index));
     }
-    return new Task(labels, true, thresholds);
+    return new Task(labels, multiLabel, manifest.optLong("table") > 0, thresholds);
   }
 
   /** By type, since {@code getDouble} would take a string too. */

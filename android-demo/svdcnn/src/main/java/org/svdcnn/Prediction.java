@@ -12,12 +12,14 @@ import java.util.Map;
 public final class Prediction {
   private final Task task;
   private final float[] logits;
+  private final boolean truncated;
   private final int best;
   private final double total; // of the softmax's weights, where the labels compete
 
-  Prediction(Task task, float[] logits) {
+  Prediction(Task task, float[] logits, boolean truncated) {
     this.task = task;
     this.logits = logits;
+    this.truncated = truncated;
     int top = 0;
     for (int index = 1; index < logits.length; index++) {
       if (logits[index] > logits[top]) {
@@ -58,6 +60,11 @@ public final class Prediction {
     return given().isEmpty();
   }
 
+  /** Whether the text was longer than the model reads, so that the answer is for its start alone. */
+  public boolean isTruncated() {
+    return truncated;
+  }
+
   /** Every label's probability, the best first. Each call sorts them anew. */
   public Map<String, Double> getScores() {
     List<Integer> all = new ArrayList<>(logits.length);
@@ -74,7 +81,7 @@ public final class Prediction {
   private List<Integer> given() {
     List<Integer> given = new ArrayList<>();
     for (int index = 0; index < logits.length; index++) {
-      if ((task.multiLabel || index == best) && score(index) >= task.thresholds[index]) {
+      if ((task.multiLabel || index == best) && score(index) >= task.scoreNeeded(index)) {
         given.add(index);
       }
     }

@@ -5,7 +5,8 @@ abstract class TextEngine implements Engine {
   /** Marks the factories that open one. */
   interface Factory extends Engine.Factory {}
 
-  abstract void run(CharSequence text, float[] logits);
+  /** Fills {@code logits}, and returns whether the text was truncated. */
+  abstract boolean run(CharSequence text, float[] logits);
 
   @Override
   public final void run(int[] ids, float[] logits) {

@@ -16,7 +16,7 @@ final class NativeEngine implements Engine {
 
   NativeEngine(ByteBuffer bytes, int threads) throws IOException {
     this.bytes = bytes;
-    model = createModel(this.bytes);
+    model = createModel(bytes);
     delegate = createDelegate(threads);
     if (model != 0 && delegate != 0) {
       interpreter = createInterpreter(model, delegate, threads);
@@ -29,7 +29,7 @@ final class NativeEngine implements Engine {
 
   @Override
   public void run(int[] ids, float[] logits) {
-    String failure = interpreter == 0 ? "it is closed" : invoke(interpreter, ids, logits);
+    String failure = interpreter == 0 ? "it is closed" : invoke(bytes, interpreter, ids, logits);
     if (failure != null) {
       throw new IllegalStateException("LiteRT cannot run the model (" + failure + ")");
     }
@@ -49,8 +49,11 @@ final class NativeEngine implements Engine {
 
   private static native long createInterpreter(long model, long delegate, int threads);
 
-  /** Returns what went wrong, or null. */
-  private static native String invoke(long interpreter, int[] ids, float[] logits);
+  /**
+   * Returns what went wrong, or null. It takes {@code bytes} only to keep them mapped: R8 removes a
+   * field that Java never reads.
+   */
+  private static native String invoke(ByteBuffer bytes, long interpreter, int[] ids, float[] logits);
 
   private static native void delete(long interpreter, long delegate, long model);
 }

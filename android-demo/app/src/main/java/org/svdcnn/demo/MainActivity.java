@@ -69,6 +69,7 @@ public final class MainActivity extends ScreenActivity implements TextWatcher {
       }
     }
     ((TextView) findViewById(R.id.time)).setText(screen.time);
+    show(R.id.truncation, screen.truncation);
     show(R.id.labels, screen.labels);
     show(R.id.model, screen.model);
     show(R.id.credit, screen.credit);

@@ -20,6 +20,7 @@ public final class LiveScreen extends Screen {
 
   public List<Bar> bars = new ArrayList<>();
   public String labels = ""; // all that a multi-label model gives, which need not be the top bars
+  public String truncation = ""; // says so if the model read only the start of the text
   public String time = "";
   public String model = "";
   public String credit = "";
@@ -125,6 +126,7 @@ public final class LiveScreen extends Screen {
     private final String typed;
     private final List<Bar> found = new ArrayList<>();
     private String given = "";
+    private String cut = "";
     private String took = "";
 
     Classification(String typed) {
@@ -140,6 +142,10 @@ public final class LiveScreen extends Screen {
       Prediction prediction = classifier.predict(typed);
       took = String.format(Locale.ROOT, "%.2f ms", (System.nanoTime() - start) / 1e6);
       took += prediction.isUnsure() ? ", unsure" : "";
+      if (prediction.isTruncated()) {
+        int limit = classifier.getInfo().getMaxCharacters();
+        cut = String.format(Locale.ROOT, "Truncated: the model reads only about the first %,d characters.", limit);
+      }
       if (classifier.getInfo().isMultiLabel()) {
         given = listed(prediction.getLabels());
       }
@@ -155,6 +161,7 @@ public final class LiveScreen extends Screen {
       if (newest == this) {
         bars = found;
         labels = given;
+        truncation = cut;
         time = took;
       }
     }
