@@ -123,7 +123,7 @@ class _ThresholdSweep:
         for counts, task in zip(self._counts, self._tasks.values(), strict=True):
             given = task.given(probabilities)
             given[:, self._off_topic_classes] = False
-            answered = given.any(1)
+            answered = np.asarray(given.any(1))
             counts += (
                 answered[on_topic].sum(),
                 given.sum(),
@@ -185,7 +185,7 @@ class _Answers:
             on_topic[at], off_topic[at] = bool(classes), classes is None
             labels = np.flatnonzero(given[at]).tolist()
             wanted = self.tally.add(classes, best, labels if self.task.multi_label else None)
-            true[at, [label for label in wanted if label < true.shape[1]]] = True
+            true[at, [label for label in wanted if label < len(self.match.names)]] = True
             if wanted and best not in wanted:
                 self._add_mistake(row, wanted, best, float(probabilities[at, best]), not labels, truncated)
         self.off_topic += int(off_topic.sum())
@@ -231,7 +231,7 @@ def _notes(answers: _Answers, *, no_interval: bool) -> Iterator[str]:
     if answers.truncated:
         yield (
             f"{counted(answers.truncated, 'text')} ran past the length that the model reads, "
-            f"and it got {answers.truncated_and_wrong:,} of those truncated texts wrong"
+            f"including those of {counted(answers.truncated_and_wrong, 'wrong row')}"
         )
     if (asked := _threshold_of(answers.task)) and (needed := answers.task.score_needed(asked)) > asked:
         yield f"the threshold {asked:g} acts as {needed:.3g}, so that unfamiliar texts are still unsure"

@@ -219,6 +219,11 @@ def label_names(names: Any) -> list[str]:
     return [str(name).strip() for name in listed]
 
 
+def _right_class(classes: Sequence[int], best: int) -> int:
+    """Where one answer is asked for, any of a row's classes will do."""
+    return best if best in classes else classes[0]
+
+
 class Tally:
     """Counts answers, one row at a time. Each score is None until a row with a label is added."""
 
@@ -234,29 +239,31 @@ class Tally:
         self._off_topic_classes = off_topic_classes
 
     def add(
-        self, classes: Sequence[int] | None, best: int, given: Iterable[int] | None = None
+        self, classes: Sequence[int] | None, best: int, given: Iterable[int] | None = None, *, rows: int = 1
     ) -> Sequence[int]:
-        """Count a row, and return the classes that it should be given.
+        """Count a row, or several alike, and return the classes that it should be given.
 
         `classes` is as `LabelMatcher.classes` gives it. `given` is every class that a multi-label model
         gave; such a model should give none to a row with no label.
         """
         if classes is None or (given is None and not classes):
             return ()
-        self._having.update(classes)
-        if given is None:  # one answer is asked for, and any of the row's labels will do
-            classes, given = [best if best in classes else classes[0]], [best]
-        true = tuple(sorted(classes))
-        answers = tuple(sorted(at for at in given if at not in self._off_topic_classes))
-        self.rows += bool(true)
-        self.right += best in true
-        self.exact += bool(true) and true == answers
-        self.support.update(true)
-        self.given.update(answers)
-        self.hits.update({*true} & {*answers})
+        true = (_right_class(classes, best),) if given is None else tuple(sorted(classes))
+        answers = tuple(sorted({*([best] if given is None else given)}.difference(self._off_topic_classes)))
+        self.rows += rows * bool(true)
+        self.right += rows * (best in true)
+        self.exact += rows * (bool(true) and true == answers)
+        for counts, found in (
+            (self._having, classes),
+            (self.support, true),
+            (self.given, answers),
+            (self.hits, {*true} & {*answers}),
+        ):
+            for at in found:
+                counts[at] += rows
         if self._outcome_labels <= OUTCOME_LABELS:
             self._outcome_labels += 0 if (true, answers) in self._outcomes else len(true) + len(answers)
-            self._outcomes[true, answers] += 1
+            self._outcomes[true, answers] += rows
         return true
 
     @property
@@ -332,13 +339,13 @@ class GroundTruth:
 
     def pairs(self, predicted: Sequence[int]) -> list[tuple[int, int]]:
         """Return each labelled row's right class and its given one. Any of a row's classes is right."""
-        tally, rows = Tally(), zip(self.every(), predicted, strict=True)
-        return [(tally.add(classes, best)[0], best) for classes, best in rows if classes]
+        rows = zip(self.every(), predicted, strict=True)
+        return [(_right_class(classes, best), best) for classes, best in rows if classes]
 
     def _tally(self, predicted: Sequence[int]) -> Tally:
         tally = Tally()
-        for classes, best in zip(self.every(), predicted, strict=True):
-            tally.add(classes, int(best))
+        for (classes, best), rows in Counter(zip(self.every(), map(int, predicted), strict=True)).items():
+            tally.add(classes, best, rows=rows)
         return tally
 
     def accuracy(self, predicted: Sequence[int]) -> float | None:

@@ -7,6 +7,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from svdcnn import Classifier, SVDCNNClassifier, SvdcnnError, train_model
 from svdcnn.corpus import Corpus
@@ -81,9 +82,16 @@ def test_cross_validation_takes_lists_of_labels():
     assert scores.min() > 0.8
 
 
-@pytest.mark.parametrize("columns", [["2", "unused", "10"], ["unused", "10"]])
-def test_a_tag_that_a_fold_lacks_is_never_predicted(columns):
+def test_cross_validation_scores_a_matrix_with_a_tag_that_one_fold_lacks():
+    texts, tags = zip(*tagged_rows(), ("a rare request", ["rare"]), strict=True)
+    matrix = MultiLabelBinarizer().fit_transform(tags)
+    model = SVDCNNClassifier(multi_label=True, **QUICK)
+    assert cross_val_score(model, texts, matrix, cv=2, scoring="f1_micro", error_score="raise").min() > 0.9
+
+
+def test_a_tag_with_no_text_is_never_predicted():
     texts, tags = zip(*tagged_rows(), strict=True)
+    columns = "unused", "10"
     matrix = np.array([[label in own for label in columns] for own in tags], int)
     model = SVDCNNClassifier(multi_label=True, **QUICK).fit(texts, matrix)
     assert get_scorer("f1_micro")(model, texts, matrix) > 0.9

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from svdcnn import evaluate_model
-from svdcnn.benchmarks import bench, load_result, networks, run_benchmark
+from svdcnn.benchmarks import android, bench, load_result, networks, run_benchmark
 from svdcnn.benchmarks.cli import main
-from svdcnn.benchmarks.result import Case, Model, Timing
+from svdcnn.benchmarks.result import Case, Machine, Model, Timing
 from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.models import Checkpoint, Config, build
 from svdcnn.runtime import Classifier, native
@@ -92,6 +92,20 @@ def test_every_row_is_scored_though_only_a_sample_is_timed(quick):
     result = run_benchmark([model], data=rows, runs=1)
     assert result.settings.texts == 10_000
     assert result.models[0].cases[0].accuracy == evaluate_model(model, rows).accuracy
+
+
+def test_a_phone_s_answers_score_as_in_eval(monkeypatch):
+    def run_on_phone(phone, files, texts, **options):
+        classifier = Classifier.load(files[0])
+        classes = tuple(classifier.logits_many(texts).argmax(1).tolist())
+        machine, case = Machine(processor="", system="", cores=1), Case(engine="litert", precision="float32")
+        return android.PhoneRun(machine=machine, cases=(case,), predictions=(classes,), notes=())
+
+    monkeypatch.setattr(android, "find_phone", lambda serial: "a phone")
+    monkeypatch.setattr(android, "run_on_phone", run_on_phone)
+    options = {"data": "data.jsonl", "off_topic_labels": ["red"]}
+    (case,) = run_benchmark(["m.tflite"], device="android", **options).models[0].cases
+    assert scores(case) == scores(evaluate_model("m.tflite", **options)) and 0 < case.scored_rows < 40
 
 
 def test_a_multi_label_checkpoint_scores_as_in_eval(quick):
