@@ -1,6 +1,7 @@
 """List what users can rely on: names, parameters, fields, flags and JSON keys.
 
 To record a release, run `python tests/public_surface.py > tests/fixtures/public-vN.json` with it installed.
+Then delete the attributes that its docs do not name.
 """
 
 import contextlib

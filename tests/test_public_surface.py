@@ -1,4 +1,4 @@
-"""All that an earlier release offered must keep working. Never write its list again, or take from it."""
+"""What an earlier release documented or printed as JSON must keep working. Never write its list again."""
 
 import json
 
