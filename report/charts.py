@@ -80,7 +80,7 @@ class Chart:
             canvas.savefig(drawn, format="svg", bbox_inches="tight", metadata=unsigned)
         # Groups lose their ids, which would repeat on a page. matplotlib has escaped each gid.
         svg = re.sub(r"""<g id=(["'])tip:(.*?)\1>""", r"<g><title>\2</title>", drawn.getvalue())
-        svg = re.sub(r'<g id="[^"]*">', "<g>", svg[svg.index("<svg") :])
+        svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
         return re.sub(r' xmlns[:a-z]*="[^"]*"', "", svg, count=2) if inline else svg
 
 
@@ -186,12 +186,15 @@ def _tip(text: str) -> str:
 
 def _name_ticks(axis: "DrawnAxis", names: Sequence[str], short: Mapping[str, str], **style: Any) -> None:
     """Label each tick with a short name, which has the whole name as its tooltip."""
+    from matplotlib.patches import Rectangle
+    from matplotlib.transforms import ScaledTranslation
+
     axis.set_ticks(range(len(names)), [with_isolates(text_spans(short[name])) for name in names], **style)
     for name, label in zip(names, axis.get_ticklabels(), strict=True):
         if short[name] != name:
             label.set_gid(_tip(name))
-    # matplotlib's font has no Chinese, and may measure it too narrow, so an unseen line keeps the room.
+    # matplotlib's font has no Chinese, and may measure it too narrow, so an unseen speck keeps the room.
     room = _TICK_PAD + _FONT_SIZE / 2 * max((text_width(short[name]) for name in names), default=0)
-    end = (0, room) if axis is axis.axes.xaxis else (-room, 0)
-    unseen = {"arrowstyle": "-", "linewidth": 0, "shrinkA": 0}
-    axis.axes.annotate("", (0, 1), end, "axes fraction", "offset points", arrowprops=unseen)
+    x, y = (0, room) if axis is axis.axes.xaxis else (-room, 0)
+    beyond = axis.axes.transAxes + ScaledTranslation(x / 72, y / 72, axis.axes.figure.dpi_scale_trans)
+    axis.axes.add_artist(Rectangle((0, 1), 1e-3, 1e-3, transform=beyond, fill=False, linewidth=0))

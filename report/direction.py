@@ -5,7 +5,7 @@ this: `printable` shows it the marks as escapes.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal, NamedTuple
 from unicodedata import bidirectional
@@ -22,7 +22,7 @@ _STRONG: dict[str, Direction] = {"L": "ltr", "R": "rtl", "AL": "rtl"}
 # Messages quote users' text with `repr`, which writes a mark as an escape.
 _QUOTED = re.compile(r"""((?<!\w)'(?:[^'\\]|\\.)*'(?!\w)|(?<!\w)"(?:[^"\\]|\\.)*"(?!\w))""")
 _ESCAPE = re.compile(r"\\\\|\\u(061c|200[ef]|202[a-e]|206[6-9])")
-_CLAUSE_END = re.compile(r"([,:;.] )")
+_OUR_WORDS = re.compile(r"([,:;.] | [a-z]+(?= ))")  # what stands between two users' texts
 
 
 class Span(NamedTuple):
@@ -54,7 +54,9 @@ def joined(separator: str, texts: Iterable[str]) -> Phrase:
 def text_spans(text: str) -> list[Span]:
     """Return the spans of a cell or a name, which is one user's text unless it is a `Phrase`."""
     if not isinstance(text, Phrase):
-        return [_span(text)]
+        whole = _span(text)
+        # Left-to-right words may surround a right-to-left name. Marks, though, are the writer's own say.
+        return _unquoted_spans(text) if whole.direction == "ltr" and not MARK.search(text) else [whole]
     spans = (
         span
         for index, part in enumerate(text.parts)
@@ -73,7 +75,7 @@ def sentence_spans(sentence: str) -> list[Span]:
             quoted = _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else found[0], part[1:-1])
             spans += [Span(part[0]), _span(quoted), Span(part[0])]
         else:
-            spans += [span for clause in _CLAUSE_END.split(part) for span in _clause_spans(clause)]
+            spans += _unquoted_spans(part)
     return spans
 
 
@@ -84,14 +86,15 @@ def with_isolates(spans: Iterable[Span]) -> str:
     )
 
 
-def _clause_spans(clause: str) -> Iterator[Span]:
-    """Isolate from the first right-to-left word to the last."""
-    words = re.split("( )", clause)
-    found = [index for index, word in enumerate(words) if _reorders(word)]
-    start, end = (found[0], found[-1] + 1) if found else (0, 0)
-    for part in (words[:start], words[start:end], words[end:]):
-        if part:
-            yield _span("".join(part))
+def _unquoted_spans(text: str) -> list[Span]:
+    """Isolate each stretch of right-to-left words, with any brand names and numbers between them."""
+    parts = []
+    for piece in _OUR_WORDS.split(text):
+        words = re.split("( )", piece)
+        found = [index for index, word in enumerate(words) if _reorders(word)]
+        start, end = (found[0], found[-1] + 1) if found else (0, 0)
+        parts += [words[:start], words[start:end], words[end:]]
+    return [_span("".join(part)) for part in parts if part]
 
 
 def _span(text: str) -> Span:

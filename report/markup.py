@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Widths, in Latin letters.
 _LONG, _LONG_ON_A_PHONE = 22, 12  # a wider cell wraps
 _PHONE, _GAP = 42, 2
-_ROWS_OF_A_CHART, _ROWS_OF_A_HEADING, _ROWS_WITHOUT_CONTENTS = 12, 4, 50
+_ROWS_OF_A_CHART, _ROWS_OF_A_HEADING, _ROWS_WITHOUT_CONTENTS = 12, 4, 40
 
 
 def render(title: str, facts: Mapping[str, str], sections: Sequence["Table | Figures"]) -> str:

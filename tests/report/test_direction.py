@@ -25,7 +25,6 @@ def isolated(spans):
         (OPENS_IN_LATIN, "rtl"),
         ("12 שלום", "rtl"),
         ("\u200fiPhone 12!", "rtl"),
-        ("the word שלום means peace", "ltr"),
         (f"\u200e{ARABIC}", "ltr"),
         ("查询 plain", None),
     ],
@@ -43,6 +42,14 @@ def test_users_texts_are_found_in_a_sentence():
     assert "".join(text for text, _ in spans) == sentence.replace(repr(EMBEDDED), f"'{EMBEDDED}'")
 
 
+def test_a_left_to_right_cell_may_hold_a_right_to_left_name():
+    assert isolated(text_spans(f"always answering {ARABIC}")) == [(ARABIC, "rtl")]
+
+
+def test_two_names_in_a_sentence_keep_their_places():
+    assert isolated(sentence_spans("דגם.onnx on קובץ.csv")) == [("דגם.onnx", "rtl"), ("קובץ.csv", "rtl")]
+
+
 def test_a_phrase_is_a_plain_string_whose_texts_are_isolated_one_by_one():
     made = phrase("not {}: {}", "{}", joined(" / ", [OPENS_IN_LATIN, ARABIC]))
     assert made == f"not {{}}: {OPENS_IN_LATIN} / {ARABIC}"
@@ -51,7 +58,7 @@ def test_a_phrase_is_a_plain_string_whose_texts_are_isolated_one_by_one():
 
 @given(st.text(f"{MARKS}aא\n\u2029", min_size=1, max_size=12))
 def test_no_text_ends_its_isolate_early_or_leaves_one_open(text):
-    shown = with_isolates(text_spans(f"א{text}"))
+    shown = with_isolates(text_spans(f"\u200f{text}"))
     depth = 0
     for mark in shown[:-1]:
         depth += (mark in "\u2066\u2067\u2068") - (mark == "\u2069")
