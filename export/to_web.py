@@ -1,5 +1,7 @@
 """Step 6, for the web: the module and its page, with the core as WebAssembly and the model."""
 
+import zlib
+
 from svdcnn.export import to_core
 from svdcnn.export.formats import Files
 from svdcnn.export.graph import Graph
@@ -8,8 +10,22 @@ from svdcnn.runtime.manifest import Manifest
 
 load = to_core.load
 
+_WORKER, _LIST = "offline.js", b"\n// Exported with:"
+
 
 def write(graph: Graph, manifest: Manifest) -> Files:
     page = (path for path in sorted(SOURCES.with_name("web").iterdir()) if path.is_file())
     files = {path.name: path.read_bytes() for path in (*page, WASM) if not path.name.startswith(".")}
+    files[_WORKER] = _with_checksums(files)
     return {to_core.MODEL: to_core.write(graph, manifest)[""]} | files
+
+
+def _with_checksums(files: dict[str, bytes]) -> bytes:
+    """Return the service worker with the other files' checksums, by which it knows a mix of two releases."""
+    contents = (
+        content if name == WASM.name else content.replace(b"\r\n", b"\n")
+        for name, content in files.items()
+        if name != _WORKER
+    )
+    listed = b"".join(b" %08x" % zlib.crc32(content) for content in contents)
+    return files[_WORKER].replace(_LIST, _LIST + listed)

@@ -8,6 +8,7 @@ const FEW_BARS = 5;
 const MOST_BARS = 200;
 const MOST_NAMED = 8;
 const PAUSE_MS = 700; // a screen reader speaks once the typing stops, and not at every key
+const RIGHT_TO_LEFT = /^[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Adlam}]/u;
 
 const bars = element("bars");
 const more = element("more");
@@ -24,13 +25,17 @@ export function showAnswer(manifest, prediction) {
   );
   const { state, verdict, score, reason } = describe(manifest, thresholds, prediction);
   element("answer").dataset.state = state;
-  element("verdict").replaceChildren(...verdict.map((words) => create("bdi", words)));
+  element("verdict").replaceChildren(...verdict.map((words) => showLabel(create("bdi"), words)));
   element("score").textContent = score;
   element("reason").textContent = reason;
+  const cut = prediction?.truncated
+    ? `Cut at ${manifest.max_chars} characters: the model did not read the rest.`
+    : "";
+  element("cut").textContent = cut;
   showBars(thresholds, prediction);
 
   clearTimeout(speaking);
-  const sentence = prediction ? `${[...verdict, score].filter(Boolean).join(", ")}. ${reason}` : "";
+  const sentence = prediction ? `${[...verdict, score].filter(Boolean).join(", ")}. ${reason} ${cut}` : "";
   speaking = setTimeout(() => element("spoken").replaceChildren(sentence), PAUSE_MS);
 }
 
@@ -46,7 +51,10 @@ function describe(manifest, thresholds, prediction) {
   const { label, labels, score, unsure } = prediction;
   const needed = thresholds.get(label) ?? 0;
   if (unsure) {
-    const reason = `The best guess has ${percent(score)}, and needs ${percent(needed)}.`;
+    const reason =
+      score < needed
+        ? `The best guess has ${percent(score)}, and needs ${percent(needed)}.`
+        : "The text is unlike those that the model learnt from.";
     return { state: "unsure", verdict: ["Unsure"], score: "", reason };
   }
   if (manifest.multi_label) {
@@ -79,7 +87,7 @@ function showBars(thresholds, prediction) {
     const [name, value] = row.children;
     const score = prediction?.scores[label];
     const needed = prediction ? thresholds.get(label) : 0;
-    name.textContent = label;
+    showLabel(/** @type {HTMLElement} */ (name), label);
     value.textContent = score === undefined ? "" : percent(score);
     row.classList.toggle("given", given.has(label));
     row.classList.toggle("marked", Boolean(needed));
@@ -87,8 +95,23 @@ function showBars(thresholds, prediction) {
     row.style.setProperty("--needed", `${needed}`);
   });
 
-  const rest = ranked.length > MOST_BARS ? `${MOST_BARS}` : `all ${ranked.length}`;
-  more.textContent = expanded ? "Show fewer" : `Show ${rest} labels`;
+  const all = `${ranked.length.toLocaleString("en")} labels`;
+  const isCut = ranked.length > MOST_BARS;
+  if (expanded) more.textContent = isCut ? `Show fewer than these ${MOST_BARS} of ${all}` : "Show fewer";
+  else more.textContent = isCut ? `Show ${MOST_BARS} of ${all}` : `Show all ${all}`;
   more.hidden = ranked.length <= FEW_BARS;
   element("key").hidden = !bars.querySelector(".marked");
+}
+
+/**
+ * A browser takes a text's direction from its first letter, but an Arabic label may open with a Latin word.
+ * @param {HTMLElement} holder a <bdi>
+ * @param {string} label
+ */
+function showLabel(holder, label) {
+  const words = label.match(/[\p{L}\p{M}]+/gu) ?? [];
+  const rightToLeft = words.filter((word) => RIGHT_TO_LEFT.test(word));
+  holder.dir = 2 * rightToLeft.length > words.length && !label.startsWith("\u200e") ? "rtl" : "auto";
+  holder.textContent = label;
+  return holder;
 }

@@ -21,37 +21,42 @@ const picker = /** @type {HTMLInputElement} */ (element("picker"));
 
 /** @type {Classifier | undefined} */
 let classifier;
-let opened = 0;
+// Models are numbered as they are asked for, since they can arrive in any order.
+let asked = 0;
+let inUse = 0;
+let loading = 0;
 
 function classify() {
   if (!classifier) return;
-  const { manifest } = classifier;
-  const { value } = text;
-  showAnswer(manifest, value.trim() ? classifier.predict(value) : undefined);
-  const cut = value.length > manifest.max_chars && classifier.encode(value).length === manifest.max_chars;
-  element("cut").textContent = cut ? `Cut at ${manifest.max_chars} characters` : "";
+  showAnswer(classifier.manifest, text.value.trim() ? classifier.predict(text.value) : undefined);
 }
 
 /**
- * If it fails, the model that was in use stays.
+ * Of the models that load, the last one asked for is used. So a file that fails discards no other.
  * @param {string} name
  * @param {Promise<Blob>} arriving
+ * @returns {Promise<boolean>} whether it loaded
  */
 async function open(name, arriving) {
-  const turn = ++opened;
+  const turn = ++asked;
+  loading++;
   try {
     const loaded = await Classifier.load(arriving);
     const file = await arriving;
-    if (turn !== opened) return;
-    classifier = loaded;
-    showError("");
+    if (turn < inUse) return true;
+    [classifier, inUse] = [loaded, turn];
+    if (turn === asked) showError(""); // a later file's error stays
     showModel(name, file.size, loaded);
     offerTiming(name, file);
     classify();
+    return true;
   } catch (error) {
-    if (turn !== opened) return;
-    showError(`Cannot open ${name}: ${/** @type {Error} */ (error).message}`);
-    if (!classifier) element("verdict").textContent = "No model";
+    // The isolate keeps a right-to-left name from reordering the sentence.
+    const shown = /^[ -~]*$/.test(name) ? name : `\u2068${name}\u2069`;
+    if (turn > inUse) showError(`Cannot open ${shown}: ${/** @type {Error} */ (error).message}`);
+    return false;
+  } finally {
+    if (--loading === 0 && !classifier) element("verdict").textContent = "No model";
   }
 }
 
@@ -59,7 +64,7 @@ async function open(name, arriving) {
 function openFile(file) {
   if (!file) return;
   if (file.size > MAX_BYTES) {
-    showError(`Cannot open ${file.name}: this page takes models of up to ${MAX_BYTES / 1e6} MB`);
+    open(file.name, Promise.reject(new Error(`this page takes models of up to ${MAX_BYTES / 1e6} MB`)));
     return;
   }
   // A copy, since the file can no longer be read once a new export has replaced it.
@@ -70,6 +75,9 @@ function openFile(file) {
 async function download() {
   const response = await fetch(MODEL, { cache: "no-cache" }); // ask the host whether it has a newer one
   if (!response.ok) throw new Error(`the host answered HTTP ${response.status}`);
+  const reason = response.headers.get("Svdcnn-Saved-Copy"); // from offline.js
+  if (reason)
+    element("offline").after(create("p", `This is the saved copy, since ${decodeURIComponent(reason)}.`));
   return response.blob();
 }
 
@@ -79,13 +87,13 @@ async function download() {
  * @param {Classifier} model
  */
 function showModel(name, bytes, { labels, manifest }) {
-  element("name").textContent = name;
+  element("name").replaceChildren(create("bdi", name));
   listFacts("facts", {
     Network: manifest.name,
     Labels: `${labels.length.toLocaleString("en")}${manifest.multi_label ? " (multi-label)" : ""}`,
     Size: bytes < 999_500 ? `${Math.round(bytes / 1e3)} KB` : `${(bytes / 1e6).toFixed(2)} MB`,
   });
-  element("credit").textContent = manifest.credit ?? "";
+  element("credit").replaceChildren(create("bdi", manifest.credit ?? ""));
   const examples = Object.entries(EXAMPLES).filter(([label]) => labels.includes(label));
   element("examples").replaceChildren(...examples.map(([, example]) => create("li", chip(example))));
 }
@@ -126,10 +134,9 @@ document.addEventListener("drop", onDrag);
 // Only with a mouse: on a phone, the keyboard would cover the page.
 if (matchMedia("(pointer: fine)").matches) text.focus();
 
-await open(MODEL, download());
+const hasModel = await open(MODEL, download());
 
 // Browsers allow it only over HTTPS or on localhost. Elsewhere the page works, but not offline.
-navigator.serviceWorker
-  ?.register("offline.js")
-  .then(() => navigator.serviceWorker.ready)
-  .then(() => element("offline").removeAttribute("hidden"), console.warn);
+navigator.serviceWorker?.register("offline.js").catch(console.warn);
+// Not after `register`, which waits for a host that hangs.
+if (hasModel) navigator.serviceWorker?.ready.then(() => element("offline").removeAttribute("hidden"));

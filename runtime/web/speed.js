@@ -64,13 +64,18 @@ function finish(found) {
   measured = found;
   element("speed").replaceChildren(
     create("strong", milliseconds(found.texts.median_ms)),
-    ` for a text of ${Math.round(found.meanCharacters)} characters`,
+    ` for a text of ${characters(Math.round(found.meanCharacters))}`,
   );
   listFacts("times", {
-    [`${found.manifest.max_chars} characters`]: milliseconds(found.full.median_ms),
+    [characters(found.manifest.max_chars)]: milliseconds(found.full.median_ms),
     Loading: milliseconds(found.loadMs),
   });
   element("save").hidden = false;
+}
+
+/** @param {number} count */
+function characters(count) {
+  return count === 1 ? "1 character" : `${count} characters`;
 }
 
 /** @param {number} time */

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from playwright.sync_api import expect
 
 from scripts.browser.chromium import chromium
 from svdcnn.export.exporter import export_model
@@ -13,6 +14,13 @@ def browser():
     require_tool("chromium")
     with chromium() as started:
         yield started
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    expect.set_options(timeout=30_000)  # for a busy machine
+    with browser.new_context() as context:
+        yield context.new_page()
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import time
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -11,10 +12,11 @@ from playwright.sync_api import expect
 from scripts.browser.chromium import NODE_MODULES, serve
 from svdcnn.benchmarks.cli import main as bench
 from svdcnn.benchmarks.result_io import load_result
+from svdcnn.models.checkpoint import as_checkpoint
 from svdcnn.runtime import Classifier
 from svdcnn.runtime.manifest import read_manifest
 
-from support import FIXTURES, require_tool
+from support import FIXTURES, exported, require_tool
 
 pytestmark = pytest.mark.browser
 
@@ -25,13 +27,6 @@ DROP = """([name, bytes]) => {
     document.body.dispatchEvent(new DragEvent(type, { dataTransfer, bubbles: true, cancelable: true }));
   }
 }"""
-
-
-@pytest.fixture(scope="module")
-def tab(browser):
-    expect.set_options(timeout=30_000)  # for a busy machine
-    with browser.new_context() as context:
-        yield context.new_page()
 
 
 @pytest.fixture
@@ -89,11 +84,31 @@ def test_it_classifies_as_you_type_and_sends_nothing(page, site):
     page.get_by_label("Your text").fill("xq zzv kkj")
     expect(page.locator("#verdict")).to_have_text("Unsure")
     expect(page.locator("#reason")).to_contain_text(f"needs {classifier.manifest.threshold:.1%}")
-    page.get_by_label("Your text").fill("play some jazz " * 20)
-    expect(page.locator("#cut")).to_contain_text("Cut at 128 characters")
     page.get_by_label("Your text").fill("")
     expect(page.locator("#verdict")).to_have_text("No text yet")
     assert [path for path in site.requests if not path.endswith("offline.js")] == []
+
+
+def test_it_says_when_a_text_is_truncated(page, site):
+    classifier, seen = Classifier.load(site.folder / "model.svdcnn"), set()
+    warning = page.get_by_text("Cut at 128 characters: the model did not read the rest.").first
+    # Spaces collapse and a ligature unfolds, so a text's length does not tell.
+    for text in ("a" * 126, "a" * 126 + " " * 9, "ﬃ" * 60, "play some jazz " * 20):
+        page.get_by_label("Your text").fill(text)
+        seen.add(truncated := classifier.predict(text).truncated)
+        assert warning.is_visible() == truncated, text
+    assert seen == {False, True}
+    expect(page.locator("#spoken")).to_contain_text("the model did not read the rest")
+
+
+def test_unsure_of_a_strange_text_is_not_blamed_on_its_score(page, tmp_path):
+    path = tmp_path / "eager.svdcnn"
+    path.write_bytes(exported(replace(as_checkpoint(None), threshold=0.001), "svdcnn", "int8"))
+    best = Classifier.load(path).predict("xq zzv kkj")
+    assert best.unsure and best.score > 0.001
+    page.locator("#picker").set_input_files(path)
+    page.get_by_label("Your text").fill("xq zzv kkj")
+    expect(page.locator("#reason")).to_have_text("The text is unlike those that the model learnt from.")
 
 
 def test_the_policy_keeps_the_page_from_other_sites(page, tmp_path):
@@ -143,7 +158,7 @@ def test_a_bad_file_is_explained_and_the_model_stays(page, awkward):
 
 def test_it_works_offline_and_takes_a_new_export_at_once(page, site, awkward):
     kept = "async () => (await (await caches.open((await caches.keys())[0])).keys()).map(({ url }) => url)"
-    unused = {"offline.js", "package.json", "svdcnn.d.ts"}
+    unused = {"package.json", "svdcnn.d.ts"}
     needed = {site.url + path.name for path in site.folder.iterdir() if path.name not in unused}
     assert set(page.evaluate(kept)) == needed
 
