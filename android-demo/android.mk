@@ -60,7 +60,7 @@ $(OUT)/.tools: $(DEMO)/offline/debian.sh
 	mkdir -p $(@D) && touch $@
 
 $(OUT)/.test-tools: $(OUT)/.tools
-	$(DEBIAN) install cmake enjarify libandroid-json-java libc6-dev libproguard-java
+	$(DEBIAN) install cmake enjarify libandroid-json-java libc6-dev
 	touch $@
 
 $(OUT)/dexer/.unpacked: $(DEMO)/offline/dexer.sha256 | $(OUT)/.tools

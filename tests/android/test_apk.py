@@ -135,3 +135,16 @@ def test_the_librarys_public_classes(engine, factories):
     classes = (BUILD / engine / "classes" / "org" / "svdcnn").glob("*.class")
     public = re.findall(r"^public .*?org\.svdcnn\.(\S+)", tool("javap", *classes).stdout, re.MULTILINE)
     assert {*public} == {"Classifier", "Engine$Factory", "Engine", factories, "ModelInfo", "Prediction"}
+
+
+@each_engine
+def test_r8_has_no_reason_to_remove_a_field_that_keeps_memory_mapped(engine):
+    """R8 removes a field that only a constructor reads. Java then unmaps the model under the engine."""
+    classes = (BUILD / engine / "classes" / "org" / "svdcnn").glob("*.class")
+    buffers, read = set(), set()
+    for code in tool("javap", "-p", "-c", *classes).stdout.split("Compiled from")[1:]:
+        owner = re.search(r"(?:class|interface) (\S+)", code)[1]
+        buffers |= {(owner, name) for name in re.findall(r"java\.nio\.ByteBuffer (\w+);", code)}
+        methods = [member for member in code.split("\n\n") if f" {owner}(" not in member]
+        read |= {(owner, name) for name in re.findall(r"getfield .*Field (\w+):", "\n".join(methods))}
+    assert "bytes" in {name for _, name in buffers} and buffers <= read
