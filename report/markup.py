@@ -77,4 +77,5 @@ def _is_stacked(table: Table) -> bool:
     fits = sum(map(max, widths, headings)) + _GAP * len(columns) <= _PHONE
     if fits or len(columns) < 3:
         return False
-    return any(widths[index] > _LONG or not table.grouped for index in texts)
+    # A short column with no name holds only remarks on figures.
+    return any(widths[index] > _LONG or (table.columns[index] and not table.grouped) for index in texts)

@@ -99,7 +99,7 @@ function showBars(thresholds, prediction) {
   const isCut = ranked.length > MOST_BARS;
   if (expanded) more.textContent = isCut ? `Show fewer than these ${MOST_BARS} of ${all}` : "Show fewer";
   else more.textContent = isCut ? `Show ${MOST_BARS} of ${all}` : `Show all ${all}`;
-  more.hidden = ranked.length <= FEW_BARS;
+  more.hidden = ranked.length <= (expanded ? FEW_BARS : shown.length);
   element("key").hidden = !bars.querySelector(".marked");
 }
 

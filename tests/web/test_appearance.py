@@ -218,6 +218,7 @@ def test_the_exported_page_shows_any_label(tab, built_in, tmp_path):
         tab.goto(site.url)
         tab.get_by_label("Your text").fill(ARABIC)
         expect(tab.locator("#bars .given")).to_have_count(len(LABELS))
+        expect(tab.get_by_role("button", name="Show all")).to_be_hidden()
         for width in (PHONE, DESKTOP):
             tab.set_viewport_size({"width": width, "height": HEIGHT})
             assert_right_to_left(tab, "#bars li")
