@@ -13,10 +13,11 @@ from typing import IO, cast
 
 from svdcnn.base.errors import SvdcnnError, first_line, os_errors
 from svdcnn.corpus import limits
-from svdcnn.corpus.records import File, line_error
+from svdcnn.corpus.records import COLOUR_CODE, File, line_error
 
 GZIP = b"\x1f\x8b"
 _UNDECODED = re.compile("[\udc80-\udcff]")  # what surrogateescape leaves for a byte that it cannot decode
+_COLOUR_CODE = re.compile(COLOUR_CODE.pattern.encode())
 _NOT_ASCII = re.compile("[^\x00-\x7f]")
 
 
@@ -125,6 +126,7 @@ def open_text(path: File, encoding: str | None) -> TextFile:
 
     import chardet
 
+    start = _COLOUR_CODE.sub(b"", start) or start  # which chardet takes for binary data
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(start, encoding_era=era, max_bytes=len(start), compat_names=False)["encoding"]
     if found is None:

@@ -17,7 +17,7 @@ FENCE = re.compile(r"```\w*[ \t]*")
 FENCES = "ignored a Markdown code fence in {}"
 _NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
 SURROGATE = re.compile("[\ud800-\udfff]")
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 class File(Protocol):
@@ -179,7 +179,7 @@ def to_str(value: object) -> str:
 
 def visible(text: str) -> str:
     """Return the text without a terminal's colour codes, or the NULs that pad a fixed-width export."""
-    return (_COLOUR_CODE.sub("", text) if "\x1b" in text else text).replace("\0", "")
+    return (COLOUR_CODE.sub("", text) if "\x1b" in text else text).replace("\0", "")
 
 
 def normal(text: str) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from svdcnn.base.errors import SvdcnnError, first_line, os_errors
 from svdcnn.corpus import limits
 from svdcnn.corpus.decoding import GZIP, TextFile, open_bytes, open_text, suffix_of
-from svdcnn.corpus.records import FENCE, File, ReadOptions, Table
+from svdcnn.corpus.records import FENCE, File, ReadOptions, Table, visible
 
 JSON_SUFFIXES, YAML_SUFFIXES = (".json", ".jsonl", ".ndjson"), (".yml", ".yaml")
 
@@ -99,7 +99,7 @@ def text_table(file: TextFile, options: ReadOptions) -> Table:
 
         return json_table(file, options)
     head = _head(file)
-    lines = [line.strip() for line in head if line.strip()]
+    lines = [shown for line in head if (shown := visible(line).strip())]
     if suffix in YAML_SUFFIXES or ("nlu:" in lines and any(line.startswith("- intent:") for line in lines)):
         with needs("PyYAML", file.path):
             from svdcnn.corpus.formats.yaml import yaml_table

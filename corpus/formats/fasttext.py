@@ -1,5 +1,6 @@
 """fastText's lines, such as `__label__music play some jazz`."""
 
+import io
 import re
 from collections.abc import Iterator
 
@@ -21,9 +22,9 @@ def fasttext_table(file: TextFile, head: list[str], *, certain: bool) -> Table |
     """Return the file's table, or None if it is not fastText's. `certain` favours reading it as a CSV."""
     # doccano writes the lines as a CSV of one column, so those with a comma or a line break are quoted.
     rows = [cells for cells in _ONE_COLUMN.reader(head, strict=False) if cells]
-    quoted = all(len(cells) == 1 for cells in rows)
-    quoted = quoted and any(_LEADING_LABEL.match(line, 1) for line in head if line.startswith('"'))
-    lines, labels = _labels([cells[0] for cells in rows] if quoted else head)
+    opened = [line for line in head if line.startswith('"') and _LEADING_LABEL.match(line, 1)]
+    quoted = 2 * sum(len(_cells(line)) == 1 for line in opened) > len(opened)
+    lines, labels = _labels([",".join(cells) for cells in rows] if quoted else head)
     partly_labelled = not certain and sum(_LEADING_LABEL.match(line) is not None for line in lines) > 1
     if partly_labelled or 2 * sum("," not in label and ";" not in label for label in labels) >= len(lines):
         pattern = _LABEL
@@ -34,7 +35,10 @@ def fasttext_table(file: TextFile, head: list[str], *, certain: bool) -> Table |
 
     def records(tally: Tally) -> Iterator[Record]:
         for record in csv_records(file, _ONE_COLUMN, tally) if quoted else line_records(file, tally):
-            line = _BETWEEN_LABELS.sub(r"\1 ", visible(",".join(map(str, record.cells))))
+            line = visible(",".join(map(str, record.cells)))
+            if quoted and line.startswith('"__label__'):  # a colour code hid the quote from the CSV reader
+                line = ",".join(_cells(line))
+            line = _BETWEEN_LABELS.sub(r"\1 ", line)
             line = _COMMENTS.sub("", line) if "__comment__" in line else line
             found = [name.removesuffix(",") for name in pattern.findall(line)]
             # One label is a cell like any other, which may turn out to be several: `__label__a,b`.
@@ -53,6 +57,10 @@ def has_label_column(head: list[str]) -> bool:
         or all(";" in label for label in labels)
         or all(line.count(",") - line.count(", ") > 1 for line in lines)
     )
+
+
+def _cells(line: str) -> list[str]:
+    return next(_ONE_COLUMN.reader(io.StringIO(line), strict=False))
 
 
 def _labels(head: list[str]) -> tuple[list[str], list[str]]:

@@ -110,9 +110,10 @@ def _intents_table(path: File, options: ReadOptions) -> Table | None:
     for file in files:
         text = open_text(file, options.encoding)
         documents = _parse(text)
-        if found := find_examples(
-            file, documents, options, label=_intent_name(path, file, documents, options)
-        ):
+        label = _intent_name(path, file, documents, options)
+        if label and not documents:
+            raise SvdcnnError(f"{file} is empty: export the intents again")
+        if found := find_examples(file, documents, options, label=label):
             examples += found
             read.append(file.name)
             notes += [f"{quote(file.name)}: {note}" for note in text.notes]
@@ -245,6 +246,8 @@ def _lists_table(lists: list[tuple[str, TextFile]], *notes: str) -> Table:
                     yield Record(next(numbers), [*cells, [label]])
 
     recoded = [f"{quote(file.path.name)}: {note}" for _, file in lists for note in file.notes]
+    if empty := [label for label, file in lists if not _has_lines(file, 1)]:
+        notes += (f"found no texts for {quote_some(empty)}",)
     return pairs_table(records, *notes, *recoded[:5])
 
 

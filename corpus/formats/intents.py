@@ -46,6 +46,11 @@ def find_examples(
     """
     search = _Search(_keys(options.text, "text", _TEXT_LISTS), _keys(options.label, "label", _NAMES))
     groups = [group for document in documents for group in search.groups(document, whole, 0)]
+    match documents:
+        case [{"name": name}] if (
+            whole and [name] == [group[0] for group in groups] and any(map(is_row, groups[0][1]))
+        ):
+            return []  # a data set's name, and its rows
     if label and not groups and len(documents) == 1:
         items = documents[0] if isinstance(documents[0], list) else search.texts_in(documents[0])
         groups = [(label, items or [])]

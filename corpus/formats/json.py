@@ -10,7 +10,7 @@ from typing import Any
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import limits
 from svdcnn.corpus.columns import KNOWN, fold
-from svdcnn.corpus.decoding import TextFile
+from svdcnn.corpus.decoding import TextFile, suffix_of
 from svdcnn.corpus.formats.annotations import Fields, Objects, as_rows
 from svdcnn.corpus.formats.intents import examples_table, find_examples, is_row, refuse_unknown_keys
 from svdcnn.corpus.records import (
@@ -77,7 +77,7 @@ def _is_spacy_pair(item: object) -> bool:
 def _is_lines(file: TextFile) -> bool:
     first, _, rest = _FENCE_LINE.sub("", file.start(limits.ROW_CHARACTERS + 1_000)).strip().partition("\n")
     if not first.startswith("{"):
-        return not first.startswith("[")
+        return not first.startswith("[") and suffix_of(file.path) != ".json"
     try:
         _DECODER.decode(first.strip())
     except (ValueError, RecursionError):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from svdcnn.base.errors import SvdcnnError, os_errors
@@ -24,8 +25,8 @@ from svdcnn.corpus.records import (
 # Rasa's [text](entity), [text]{"entity": ...} or [text][{"entity": ...}, ...]
 ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]*\])")
 
-_HEADING = re.compile(r"#+ +(?:(intent|synonym|regex|lookup): *)?(.+)")
-_BULLET = re.compile(r"[-*+] +(.*)")
+_HEADING = re.compile(r"#+\s+(?:(intent|synonym|regex|lookup):\s*)?(.+)")
+_BULLET = re.compile(r"[-*+]\s+(.*)")
 _NO_BULLET = "left out a line that is not a list's item in {}"
 
 _IDENTIFIER = re.compile(
@@ -68,14 +69,17 @@ def labelled_table(file: TextFile, lines: list[str], options: ReadOptions) -> Ta
     identifiers = sum(_IDENTIFIER.fullmatch(word) is not None for word in words.values)
     label_first = words.repeats and 2 * identifiers > len(lines)
     if options.label == "1" and options.text in (None, "2"):
-        splits = words.values and not any(re.search("[,;|].", word) for word in words.values)
-        return _label_first_table(file) if splits and (words.repeats or len(lines) <= 20) else None
+        cells = [found for line in lines if len(found := re.split("[,;|\t]", line, maxsplit=1)) > 1]
+        is_csv = 2 * len(cells) > len(lines) and (
+            not words.repeats or Column(row[0] for row in cells).repeats
+        )
+        return _label_first_table(file) if lines and not is_csv else None
     if options.given:
         return plain_table(file, []) if label_first and (options.text, options.label) == ("1", None) else None
-    if (labels := label_file(file.path)) and _is_parallel(
-        file, opened := open_text(labels, options.encoding)
-    ):
-        return parallel_table(file, opened)
+    with suppress(SvdcnnError):  # a fault in a file that was not named must not stop this one
+        path = label_file(file.path)
+        if path and _is_parallel(file, labels := open_text(path, options.encoding)):
+            return parallel_table(file, labels)
     if _is_outline(lines):
         return pairs_table(partial(_outline_records, file), sparse=True)
     if label_first:
@@ -85,7 +89,7 @@ def labelled_table(file: TextFile, lines: list[str], options: ReadOptions) -> Ta
 
 
 def _first_words(lines: list[str]) -> Column:
-    return Column("".join(visible(line).split(maxsplit=1)[:1]) for line in lines)
+    return Column(line.split(maxsplit=1)[0] for line in lines)
 
 
 def _label_first_table(file: TextFile, *notes: str) -> Table:
@@ -108,7 +112,7 @@ def _is_outline(lines: list[str]) -> bool:
 def _outline_records(file: TextFile, tally: Tally) -> Iterator[Record]:
     kind, label = None, None
     for number, cells, _ in line_records(file, tally):
-        line = "".join(map(str, cells)).strip()
+        line = visible("".join(map(str, cells))).strip()
         if heading := _HEADING.fullmatch(line):
             kind, label = heading.groups()
         elif line and kind in (None, "intent"):
@@ -134,10 +138,7 @@ def label_file(texts: File) -> File | None:
     if is_label_file(texts):
         return None
     with os_errors("read", str(texts.parent)):
-        try:
-            files = [file for file in texts.parent.iterdir() if is_label_file(file) and file.is_file()]
-        except PermissionError:  # a file may be readable in a folder that cannot be listed
-            return None
+        files = [file for file in texts.parent.iterdir() if is_label_file(file) and file.is_file()]
     found = [file for file in files if _without(file, _LABEL_FILES) in (rest, words)]
     return found[0] if len(found) == 1 else None
 

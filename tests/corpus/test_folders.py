@@ -134,6 +134,11 @@ def test_one_file_in_each_folder_is_a_list_of_texts(folder, read):
     assert rows[2:4] == [("three", "a"), ("four", "b")]
 
 
+def test_an_empty_file_does_not_lose_a_label_in_silence(folder, archive, read, refusal):
+    assert "found no texts for 'news'" in read(folder(LAYOUTS["a file for each label"] | {"news.txt": ""}))[1]
+    assert "is empty" in refusal(archive(LAYOUTS["Dialogflow ES"] | {"intents/news_usersays_en.json": ""}))
+
+
 def test_blank_lines_do_not_shift_parallel_files(folder, read):
     path = folder({"text.txt": "one\n\nthree\nfo\rur\nfive\n\n", "labels.txt": "a\nb\n\nb\na"})
     assert read(path)[0] == [("one", "a"), ("three", None), ("fo\rur", "b"), ("five", "a")]

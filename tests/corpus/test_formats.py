@@ -311,6 +311,11 @@ def test_fasttext_as_doccano_quotes_it(save):
     ]
 
 
+def test_one_odd_line_does_not_spoil_quoted_fasttext(save, read):
+    content = '"__label__a one, two"\n__label__b three, four\n\x1b[32m"__label__a five, six"\x1b[0m\n'
+    assert read(save(content, "data.txt"))[0] == [("one, two", "a"), ("three, four", "b"), ("five, six", "a")]
+
+
 def test_fasttext_with_few_rows_labelled(save, read):
     rows, _ = read(save("__label__a one __comment__sure\n__label__b two\n" + " three \n" * 5, "data.txt"))
     assert rows == [("one", "a"), ("two", "b")] + [("three", None)] * 5
@@ -329,11 +334,16 @@ def test_a_first_word_that_no_sentence_has_is_the_label(save, read):
 )
 def test_a_first_word_that_may_be_the_label_is_offered(save, read, form, labels):
     path = save(
-        "".join(f"{form.format(label)} well, text {n}\n" for n in "ab" for label in labels), "data.txt"
+        "".join(f"{form.format(label)} text {n}, well\n" for n in "ab" for label in labels), "data.txt"
     )
     rows, notes = read(path)
     assert {label for _, label in rows} == {None} and "pass --label 1" in notes
-    assert read(path, label="1") == ([(f"well, text {n}", label) for n in "ab" for label in labels], "")
+    assert read(path, label="1") == ([(f"text {n}, well", label) for n in "ab" for label in labels], "")
+
+
+def test_a_first_column_of_several_words_is_still_a_column(save, read):
+    path = save("lost card, where is it\nlost card, it is gone\nnew card, send one\n", "data.txt")
+    assert [label for _, label in read(path, label="1")[0]] == ["lost card", "lost card", "new card"]
 
 
 def test_sentences_that_start_alike_are_left_whole(save, read):

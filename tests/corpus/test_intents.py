@@ -62,6 +62,10 @@ def test_each_tool_s_keys_give_the_same_rows(save, read, shape, name, write):
     assert read(save(write(SHAPES[shape]), name))[0] == ROWS
 
 
+def test_one_intent_alone_keeps_its_label(save, read):
+    assert read(save("nlu: [{intent: a, examples: [{text: x y}]}]", "nlu.yml"))[0] == [("x y", "a")]
+
+
 def test_a_label_on_each_line(save, read):
     assert read(save("\n".join(map(json.dumps, groups("label", "texts"))), "data.jsonl")) == (ROWS, "")
 
@@ -80,9 +84,8 @@ def test_snips_yaml_loses_its_markup(save):
 
 
 def test_lists_under_markdown_headings(save):
-    content = (
-        "## intent:fly\n- fly to [Oslo](city)\n\n## synonym:Oslo\n- Christiania\n## stay\n* book a room\n"
-    )
+    content = "## intent:fly\n- fly to [Oslo](city)\n\n## synonym:Oslo\n- Christiania\n"
+    content += "## stay\n\x1b[1m*\xa0book a room\n"
     assert list(Corpus(save(content, "nlu.md"))) == [
         Row("fly to Oslo", "fly", 2),
         Row("book a room", "stay", 7),
@@ -107,6 +110,7 @@ def test_columns_splits_and_tokens_are_not_taken_for_labels_and_texts(save, refu
     [
         {"said": [text for text, _ in ROWS], "meant": [label for _, label in ROWS]},
         {"columns": ["text", "label"], "index": [0, 1, 2, 3], "data": ROWS},
+        {"name": "my set", "examples": [{"text": text, "meant": label} for text, label in ROWS]},
         {"val": ROWS[:1], "train": ROWS},
         {"labels": groups("name", "examples")[:1], "data": SHAPES["rows"]},
     ],

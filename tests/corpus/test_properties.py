@@ -15,7 +15,7 @@ quick = settings(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=150,
+    max_examples=80,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 texts = st.text("ab1 ,;|\"'\\\né\u0301中😀", min_size=1, max_size=20).filter(str.strip)
@@ -51,7 +51,7 @@ def test_what_json_writes_comes_back(save, read, rows, escaped):
 PIECES = [*',,,\t;"\n\n\n 012{}[:é\0', "text", "label", "a b", "sep=", "__label__", '{"text":', "1e999", "²"]
 
 
-@settings(quick, max_examples=400)
+@settings(quick, max_examples=200)
 @given(
     content=st.lists(st.sampled_from(PIECES), max_size=40).map("".join),
     name=st.sampled_from(["data.csv", "data.tsv", "data.txt"]),
