@@ -10,6 +10,7 @@ from svdcnn.evaluation.result import AtThreshold, Evaluation
 from svdcnn.evaluation.scoring import interval
 from svdcnn.report.charts import Axis, Plot, Series
 from svdcnn.report.confusions import confusion_matrix
+from svdcnn.report.direction import joined, phrase
 from svdcnn.report.page import Figures, Report
 from svdcnn.report.table import FAILED, MISSING, Table
 
@@ -48,7 +49,8 @@ def page(found: Evaluation, floor: float | None) -> Report:
         _matrix(found),
         _mistakes(found, None, KEPT_CHARACTERS - 1),  # so that a text that was cut ends in dots
     )
-    return Report(f"{Path(found.model).name} on {Path(found.data).name}", _facts(found), sections)
+    title = phrase("{} on {}", Path(found.model).name, Path(found.data).name)
+    return Report(title, _facts(found), sections)
 
 
 def _percent(share: float | None) -> str:
@@ -96,7 +98,7 @@ def _scores(found: Evaluation, floor: float | None) -> Table:
             rows.append(row("micro-F1", found.micro_f1, None, "over every label of every row"))
         over = f"the mean F1 of {counted(len(found.labels), 'label')}"
         rows.append(row("macro-F1", found.macro_f1, found.macro_f1_interval, over))
-        always = f"always answering {_cut(found.majority_label or '')}"
+        always = phrase("always answering {}", _cut(found.majority_label or ""))
         rows.append(row("majority", found.majority, None, always))
     if away.rows:
         unsure = f"unsure of {away.turned_away:,} of {counted(away.rows, 'off-topic row')}"
@@ -173,11 +175,11 @@ def _labels(found: Evaluation, *, confusions: int) -> Table:
     """List each label's scores and its commonest `confusions`, which a rare label has in no other table."""
     taken_for: dict[str, list[str]] = defaultdict(list)
     for confusion in found.confusions:
-        taken_for[confusion.label].append(f"{_cut(confusion.answer)} ({confusion.rows:,})")
+        taken_for[confusion.label].append(phrase("{} ({})", _cut(confusion.answer), f"{confusion.rows:,}"))
 
     def answers(label: str) -> str:
         more = len(taken_for[label]) - confusions
-        return ", ".join(taken_for[label][:confusions]) + f" and {more:,} more" * (more > 0)
+        return phrase("{}" + f" and {more:,} more" * (more > 0), joined(", ", taken_for[label][:confusions]))
 
     rows = [
         (
@@ -212,8 +214,8 @@ def _mistakes(found: Evaluation, most: int | None, characters: int) -> Table:
         (
             describe_row(mistake.row, mistake.line),
             _cut(mistake.text, characters),
-            _cut(", ".join(mistake.labels), characters),
-            mistake.answer + " (unsure)" * mistake.unsure + " (truncated)" * mistake.truncated,
+            joined(", ", (_cut(label, characters) for label in mistake.labels)),
+            phrase("{}" + " (unsure)" * mistake.unsure + " (truncated)" * mistake.truncated, mistake.answer),
             f"{mistake.score:.3f}",
         )
         for mistake in found.mistakes[:most]
