@@ -9,6 +9,7 @@ from svdcnn.corpus import limits
 from svdcnn.corpus.columns import ANNOTATION, KNOWN, fold
 from svdcnn.corpus.formats.chat import chat_rows, exchanges
 from svdcnn.corpus.formats.intents import is_row
+from svdcnn.corpus.labels import label_key
 from svdcnn.corpus.multilabel import chosen
 from svdcnn.corpus.records import Tally, to_str
 
@@ -57,7 +58,7 @@ def _is_prodigy(fields: Fields) -> bool:
 
 
 def _answer(fields: Fields) -> str:
-    return to_str(fields.get("answer")).strip().lower()
+    return label_key(to_str(fields.get("answer")))
 
 
 def _is_yes_or_no(objects: Objects) -> bool:

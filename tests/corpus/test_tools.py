@@ -25,7 +25,7 @@ def asked(text, label, answer):
 
 
 def test_prodigy_s_rejected_and_ignored_answers_are_left_out(lines):
-    answers = [("w", "A", "accept"), ("x", "A", "reject"), ("y", "B", "ignore"), ("x", "B", "accept")]
+    answers = [("w", "A", "accept"), ("x", "A", "reject"), ("y", "B", "ignore"), ("x", "B", "Accept.")]
     corpus = Corpus(lines(*(asked(*each) for each in answers), asked("z", "B", "reject")))
     assert list(corpus) == [Row("w", "A", 1), Row("x", "B", 4)]
     assert corpus.notes == [
