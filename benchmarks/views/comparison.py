@@ -60,6 +60,7 @@ def _conditions(result: BenchResult) -> dict[str, str]:
         "device": settings.device,
         "threads": str(settings.threads),
         "texts": describe_texts(settings),
+        "off-topic labels": ", ".join(sorted(settings.off_topic_labels)) or "none",
         **{f"{name} version": version for name, version in machine.libraries.items()},
     }
 

@@ -134,6 +134,7 @@ def run_facts(result: BenchResult) -> dict[str, str]:
     machine, settings = result.machine, result.settings
     facts = {
         "texts": describe_texts(settings),
+        "off-topic labels": ", ".join(settings.off_topic_labels),
         "processor": f"{machine.processor}, {counted(machine.cores, 'core')}",
         "GPU": machine.gpu,
         "system": machine.system,

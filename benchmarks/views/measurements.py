@@ -120,13 +120,30 @@ def scores(result: BenchResult) -> Table:
     for name, model in named_models(result).items():
         scored = [case for case in working(model) if model.trained and case.accuracy is not None]
         rows += [
-            [name, engine_name(case), case.precision, percent(case.accuracy), percent(case.macro_f1)]
+            [
+                name,
+                engine_name(case),
+                case.precision,
+                _with_interval(case.accuracy, case.accuracy_interval),
+                _with_interval(case.macro_f1, case.macro_f1_interval),
+            ]
             for case in scored
         ]
     untrained = [name for name, model in named_models(result).items() if not model.trained]
     caption = phrase("Untrained, and so not scored: {}.", joined(", ", untrained)) if untrained else ""
+    if any(case.accuracy_interval for model in result.models for case in model.cases):
+        caption = (
+            phrase("In brackets are 95% intervals. {}", caption)
+            if caption
+            else "In brackets are 95% intervals."
+        )
     title = phrase("Accuracy on {}", result.settings.data) if result.settings.data else "Accuracy"
     return Table(title, ("model", "engine", "precision", "accuracy", "macro-F1"), rows, caption)
+
+
+def _with_interval(score: float | None, interval: tuple[float, float] | None) -> str:
+    """A result from an older release has no intervals."""
+    return percent(score) + (f" ({interval[0]:.1%} to {interval[1]:.1%})" if interval else "")
 
 
 def gpu_ratios(result: BenchResult) -> Table:

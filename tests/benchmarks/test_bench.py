@@ -84,6 +84,9 @@ def test_bench_and_eval_give_the_same_scores(quick, call, off_topic):
     assert case.accuracy == found.accuracy == 30 / (42 - len(off_topic))
     assert scores(case) == scores(found) and case.scored_rows == found.rows
     assert "--off-topic-label" in done.stdout
+    assert "{:.2%} ({:.1%} to {:.1%})".format(found.accuracy, *found.accuracy_interval) in done.stdout
+    again = call(main, "m.tflite", "--data", "data.jsonl", "--runs", 1, "--compare", "out.json")
+    assert ("off-topic labels" in again.stdout) == bool(off_topic)  # it warns that the runs are not alike
 
 
 def test_every_row_is_scored_though_only_a_sample_is_timed(quick):
