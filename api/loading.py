@@ -1,14 +1,13 @@
-"""Open whatever a command is given as its model. torch is imported only for a checkpoint."""
+"""Open whatever a command is given as its model. torch is imported only for a checkpoint with convs."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from svdcnn.base.errors import SvdcnnError, os_errors
 from svdcnn.base.terminal import note
 from svdcnn.runtime.classifier import Classifier, is_checkpoint, read_model
 from svdcnn.runtime.engines import ENGINES
-from svdcnn.runtime.manifest import check_threshold
+from svdcnn.runtime.task import check_threshold
 
 
 def load_classifier(
@@ -48,12 +47,7 @@ def is_exported(model: Path) -> bool:
 
 
 def export_in_memory(checkpoint: Path | None, format: str, labels: Sequence[str] | None = None) -> bytes:
-    """In float where the format has it, so that the answers are the checkpoint's own."""
-    if not find_spec("torch"):
-        raise SvdcnnError(
-            f"{checkpoint or 'the built-in model'} is a checkpoint, which needs PyTorch: "
-            "run `svdcnn export` where svdcnn is installed in full, and give that file"
-        )
+    """Export in float where the format has it, so that the answers are the checkpoint's own."""
     from svdcnn.export.pipeline import convert
     from svdcnn.models import Checkpoint
 

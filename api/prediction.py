@@ -15,7 +15,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from svdcnn.base import options, windows
+from svdcnn.base import options, win32
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.sizes import storage_mb
@@ -121,7 +121,7 @@ def _model_and_texts(arguments: list[str], *, has_data: bool) -> tuple[Path | No
         return None, []
     first, *rest = arguments
     if has_data or os.path.lexists(first) or _is_spelt_as_path(first):
-        return Path(windows.file_name(first)), rest
+        return Path(win32.file_name(first)), rest
     # A file's name may be one bare word too, so that is a text only where nothing else could be.
     if re.fullmatch(r"[\w-]+", first, re.ASCII) and (rest or _stdin_is_redirected()):
         raise SvdcnnError(
@@ -155,7 +155,7 @@ def _stdin_lines(encoding: str) -> Iterator[str]:
     if sys.stdin is None:
         raise SvdcnnError("stdin is closed: give the texts as arguments, or with --data")
     if sys.stdin.isatty():
-        note(f"type one text a line, and {windows.end_of_input_keys()} to finish")
+        note(f"type one text a line, and {win32.end_of_input_keys()} to finish")
     try:
         stream = io.TextIOWrapper(sys.stdin.buffer, encoding, newline="\n")  # a lone \r ends no line
         while line := stream.readline(_MAX_LINE):

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
-from svdcnn.base import windows
+from svdcnn.base import win32
 from svdcnn.base.errors import SvdcnnError, first_line
 from svdcnn.base.terminal import note
 
@@ -19,7 +19,6 @@ USAGE = 2
 DEBUG = "SVDCNN_DEBUG"  # set it to see the engines' own logs, and the traceback behind an error
 
 _PACKAGES = {"ai_edge_litert": "ai-edge-litert"}
-_FOR_TRAINING = ("torch", "safetensors", "sklearn", "scipy")
 
 
 def run(command: Callable[..., int | None], *, failure: int = 1) -> NoReturn:
@@ -69,9 +68,9 @@ def _parse_and_call(command: Callable[..., int | None]) -> int:
 def _expanded(value: object) -> object:
     """By the value's type, since typer's own description of a parameter changes between its releases."""
     if isinstance(value, Path):
-        return Path(windows.file_name(str(value)))
+        return Path(win32.file_name(str(value)))
     if isinstance(value, list) and all(isinstance(each, Path) for each in value):
-        return [Path(found) for each in value for found in windows.file_names(str(each))]
+        return [Path(found) for each in value for found in win32.file_names(str(each))]
     return value
 
 
@@ -84,7 +83,7 @@ def _report(error: Exception, failure: int) -> int:
     elif isinstance(error, MemoryError):
         note("out of memory", "error")
     elif isinstance(error, OSError):  # files report their own, so this is stdout
-        if not windows.is_broken_pipe(error):
+        if not win32.is_broken_pipe(error):
             note(error.strerror or first_line(error), "error")
         _discard(sys.stdout.fileno())
     # By duck type, since these classes are click's in some releases of typer and its own in others.
@@ -98,8 +97,8 @@ def _report(error: Exception, failure: int) -> int:
 
 def _how_to_install(module: str) -> str:
     full = "run `pip install .` in a clone of svdcnn"
-    if module in _FOR_TRAINING:
-        return f"this needs {module}, which the predict-only install leaves out: {full}"
+    if module == "torch":
+        return f"convs and teachers need PyTorch, which the predict-only install leaves out: {full}"
     advice = f"{module} is not installed: pip install {_PACKAGES.get(module, module)}"
     return advice if find_spec("torch") else f"{advice}, or for every command {full}"
 

@@ -1,5 +1,6 @@
 """The exceptions that a user can put right."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,3 +41,8 @@ def about(subject: Path | str) -> Iterator[None]:
         yield
     except SvdcnnError as error:
         raise SvdcnnError(f"{subject}: {error}") from error
+
+
+def require_positive(name: str, value: float | None) -> None:
+    if value is not None and not 0 < value < math.inf:
+        raise SvdcnnError(f"{name} must be above 0, not {value:g}")

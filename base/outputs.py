@@ -1,4 +1,4 @@
-"""The one rule for what an output may replace. Every command and function writes through this module.
+"""Atomic writes, and the one rule for what they may replace. Every command and function writes through here.
 
 An output replaces only an empty file, or a file of its own kind that svdcnn wrote, and never one of the
 inputs. In an exported folder, a file that the user wrote or edited is kept.
@@ -7,17 +7,26 @@ inputs. In an exported folder, a file that the user wrote or edited is kept.
 import mmap
 import os
 import re
+import shutil
+import socket
+import sys
+import time
 import zlib
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import BinaryIO
 
+from svdcnn.base import win32
 from svdcnn.base.errors import SvdcnnError, os_errors
-from svdcnn.base.files import require_writable, staged, write_atomically
 
 Inputs = Iterable[str | os.PathLike[str] | None]
+
+_PREFIX = ".svdcnn-"
+_LOCK, _NEW = "lock", "new"
+_DAY = 24 * 60 * 60
 
 
 @dataclass(frozen=True)
@@ -193,3 +202,98 @@ def _checksum(content: bytes) -> int:
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+@contextmanager
+def staged(path: Path, *, folder: bool = False) -> Iterator[Path]:
+    """Yield a scratch path, and move what was written there to `path` only if the block succeeds.
+
+    A kill inside the block leaves a hidden folder, so keep it short: call `require_writable` earlier.
+    A `folder` must be a new one.
+    """
+    with os_errors("write", path):
+        target = Path(os.path.realpath(path))  # write through a link, as a plain open() does
+        if target.exists() and not (target.is_dir() if folder else target.is_file()):
+            raise SvdcnnError(f"cannot write {path}: it exists and is not a {'folder' if folder else 'file'}")
+        if win32.is_read_only(target):
+            raise SvdcnnError(f"cannot write {path}: it is read-only")
+        with scratch_path(target) as new:
+            yield new
+            for file in filter(Path.is_file, new.rglob("*")) if folder else [new]:
+                with file.open("rb+") as written:
+                    os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, new)
+            win32.rename(new, target)
+
+
+class _Probed(Exception):
+    pass
+
+
+def require_writable(path: Path, *, folder: bool = False) -> None:
+    """Fail before long work, and leave no scratch folder about in case that work is killed."""
+    with suppress(_Probed), staged(path, folder=folder):
+        raise _Probed
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with staged(path) as scratch:
+        scratch.write_bytes(content)
+
+
+@contextmanager
+def scratch_path(target: Path) -> Iterator[Path]:
+    """Yield a path in a hidden folder beside `target`. One that a killed process left is cleared first."""
+    for each in target.parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # it is in use, or another user's, or has just gone
+            _clear_if_abandoned(each)
+    # Not mkdtemp: on Windows its folder is owner-only, and it tries for hours where it may not write.
+    folder = target.parent / f"{_PREFIX}{os.urandom(6).hex()}"
+    folder.mkdir(win32.scratch_mode())
+    try:
+        with (folder / _LOCK).open("wb", buffering=0) as lock:
+            # Signed only once it is held, so that a folder that is being set up never looks abandoned.
+            if _hold(lock):
+                lock.write(_machine())
+            (folder / _NEW).mkdir()
+            yield folder / _NEW / target.name
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _clear_if_abandoned(folder: Path) -> None:
+    if folder.is_symlink() or not {each.name for each in folder.iterdir()} <= {_LOCK, _NEW}:
+        return
+    lock = folder / _LOCK
+    signature = lock.read_bytes() if lock.is_file() else b""
+    # Another machine's lock may not show here, and some disks have no locks. Then only age can tell.
+    if signature != _machine() and time.time() - folder.stat().st_mtime < _DAY:
+        return
+    if not (signature and _is_held(lock)):
+        shutil.rmtree(folder)
+
+
+def _machine() -> bytes:
+    return f"{socket.gethostname()}\n".encode(errors="replace")
+
+
+def _hold(lock: BinaryIO) -> bool:
+    """Until the file is closed, as it is however the process ends. On Windows, to have it open is enough."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True
+
+
+def _is_held(lock: Path) -> bool:
+    if sys.platform == "win32":
+        with suppress(PermissionError):  # an open file cannot be deleted there
+            lock.unlink()
+        return lock.exists()
+    with lock.open("rb+") as file:
+        return not _hold(file)

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -75,3 +75,24 @@ def progress_bar() -> Iterator[Progress]:
         yield lambda task, done, total: bar.update(
             line, description=printable(task), completed=done, total=total, refresh=True
         )
+
+
+class Phrase(str):
+    """A string that remembers which of its parts are users' texts. `phrase` and `joined` make one."""
+
+    parts: tuple[str, ...]  # our words and a user's text, by turns
+
+
+def phrase(template: str, *texts: str) -> Phrase:
+    """Put a user's text in place of each `{}`, so that a page can isolate it."""
+    first, *words = template.split("{}")
+    parts = first, *(part for pair in zip(texts, words, strict=True) for part in pair)
+    made = Phrase("".join(parts))
+    made.parts = parts
+    return made
+
+
+def joined(separator: str, texts: Iterable[str]) -> Phrase:
+    """Join users' texts, so that a page can isolate each of them."""
+    listed = list(texts)
+    return phrase(separator.join(["{}"] * len(listed)), *listed)

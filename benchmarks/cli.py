@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from svdcnn.base import options, windows
+from svdcnn.base import options, win32
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.outputs import BENCH_RESULT
@@ -67,7 +67,7 @@ def bench(
     from svdcnn.benchmarks.result_io import dump_result, load_result
     from svdcnn.benchmarks.sources import shared_reading
 
-    models = models and [found for model in models for found in windows.file_names(model)]
+    models = models and [found for model in models for found in win32.file_names(model)]
     earlier = load_result(compare) if compare else None
     saved = [model for model in models or () if model.lower().endswith(".json")]
     if saved and (saved != models or saved[1:] or data or runs or off_topic_labels):

@@ -14,8 +14,7 @@ from svdcnn.benchmarks.pytorch import Cuda, gpu_contenders, predictor
 from svdcnn.benchmarks.result import Case, Model
 from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.export.formats import FORMATS
-from svdcnn.export.lower import lower
-from svdcnn.export.pipeline import FEWEST_TO_CALIBRATE, convert
+from svdcnn.export.pipeline import FEWEST_TO_CALIBRATE, convert, graph_of
 from svdcnn.export.to_core import require_runnable
 from svdcnn.models import Checkpoint, Config, build
 from svdcnn.models.network import Network, count_parameters
@@ -104,7 +103,7 @@ def _int8_or_not(network: Network, format: str) -> tuple[bool, ...]:
     if not FORMATS[format].core:
         return (False,) if network.config.norm == "group" else (False, True)
     try:
-        require_runnable(lower(network), network.config.name)
+        require_runnable(graph_of(Checkpoint(network)), network.config.name)
     except SvdcnnError:
         return ()
     return (True,)

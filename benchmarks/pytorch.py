@@ -12,7 +12,7 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.benchmarks.contenders import Contender, Predict, require_same_logits
 from svdcnn.benchmarks.result import Case
 from svdcnn.models.network import Network
-from svdcnn.models.predict import encoder_for, full_length_logits
+from svdcnn.models.predict import cuda_fault, full_length_logits
 from svdcnn.models.residual import NormedConv
 from svdcnn.runtime.encoder import pad
 from svdcnn.runtime.task import Prediction
@@ -27,6 +27,8 @@ class Cuda:
         if not torch.cuda.is_available():
             cause = "no GPU was found" if torch.version.cuda else "this build of PyTorch has no CUDA"
             raise SvdcnnError(f"--device cuda needs an NVIDIA GPU, and {cause}: use --device cpu")
+        if fault := cuda_fault():
+            raise SvdcnnError(f"--device cuda cannot run, since {fault}: use --device cpu")
         self.device = torch.device("cuda")
         self.name = torch.cuda.get_device_name()
 
@@ -63,7 +65,7 @@ def without_tf32() -> Iterator[None]:
 
 
 def predictor(model: Network, forward: Forward) -> Predict:
-    encode, length, task = encoder_for(model), model.config.length, model.config.task
+    encode, length, task = model.config.encoder(), model.config.length, model.config.task
 
     @torch.inference_mode()
     def predict(text: str) -> Prediction:
@@ -115,7 +117,7 @@ def gpu_contenders(model: Network, gpu: Cuda, texts: Sequence[str]) -> list[Cont
 
 @torch.inference_mode()
 def _checked(model: Network, forward: Forward, texts: Sequence[str]) -> Predict:
-    encode, some = encoder_for(model), texts[:9]
+    encode, some = model.config.encoder(), texts[:9]
     expected = full_length_logits(model, some)
     found = np.stack(
         [forward(torch.from_numpy(pad(encode(text), model.config.length)))[0].numpy().copy() for text in some]

@@ -60,4 +60,4 @@ def _readings(sources: Sequence[str]) -> Iterator[tuple[str, Reading]]:
                 from svdcnn.models.checkpoint import Checkpoint
 
                 own = Checkpoint.load(source)
-                yield source, Reading(own.model.config.multi_label, own.text_columns, own.label_column)
+                yield source, Reading(own.config.multi_label, own.text_columns, own.label_column)

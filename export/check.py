@@ -1,4 +1,4 @@
-"""Step 7: choose texts, and run the written file on them with its real engine, against PyTorch."""
+"""Step 7: choose texts, and run the written file on them with its real engine, against the checkpoint."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.terminal import Progress, tracked
+from svdcnn.base.terminal import Progress
 from svdcnn.corpus import Corpus, Row
 from svdcnn.evaluation.samples import made_up_texts, sample_rows
 from svdcnn.evaluation.scoring import GroundTruth
 from svdcnn.export.pipeline import Converted
+from svdcnn.models.checkpoint import Checkpoint
 from svdcnn.models.config import Config
-from svdcnn.models.network import Network
-from svdcnn.models.predict import full_length_logits
 from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.task import Task
 
@@ -37,9 +36,10 @@ class Check:
     texts: int
     made_up: bool
     largest_error: float  # in any logit
-    agreement: float  # the fraction of texts that get PyTorch's label, or labels
+    agreement: float  # the fraction of texts that get the checkpoint's label, or labels
     accuracy: float | None
-    pytorch_accuracy: float | None
+    pytorch_accuracy: float | None  # the checkpoint's, in float
+    reference: str  # what ran the checkpoint: PyTorch, or NumPy for a table
 
 
 def choose_texts(config: Config, data: Corpus | None) -> Texts:
@@ -69,11 +69,15 @@ def by_turns(rows: list[Row]) -> list[Row]:
     return sorted(rows, key=turn)
 
 
-def check(model: Network, converted: Converted, texts: Texts, progress: Progress) -> Check:
+def check(checkpoint: Checkpoint, converted: Converted, texts: Texts, progress: Progress) -> Check:
     engine, logits = converted.load()
-    expected = full_length_logits(
-        model, tracked(texts.check, "checking against PyTorch", progress), converted.manifest.max_chars
-    )
+    reference = "NumPy" if checkpoint.config.is_table else "PyTorch"
+    batches = [texts.check[start : start + 16] for start in range(0, len(texts.check), 16)]
+    parts = []
+    for done, batch in enumerate(batches):
+        progress(f"checking against {reference}", done, len(batches))
+        parts.append(checkpoint.logits(batch, converted.manifest.max_chars))
+    expected = np.concatenate(parts)
     found = np.stack([logits(text) for text in texts.check])
     if not (np.isfinite(expected).all() and np.isfinite(found).all()):
         raise SvdcnnError(
@@ -88,6 +92,7 @@ def check(model: Network, converted: Converted, texts: Texts, progress: Progress
         agreement=agreement(task, found, expected),
         accuracy=texts.truth.accuracy(task.decide(found).tolist()),
         pytorch_accuracy=texts.truth.accuracy(task.decide(expected).tolist()),
+        reference=reference,
     )
 
 

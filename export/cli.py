@@ -43,7 +43,7 @@ def export(
         float | None,
         Option(
             metavar="FRACTION",
-            help="Fail if fewer labels than this match PyTorch's. [default: 0.95, or 0.85 with no --data]",
+            help="Fail if fewer labels than this stay the same. [default: 0.95, or 0.85 with no --data]",
         ),
     ] = None,
     labels: options.LabelsFile = None,
@@ -52,7 +52,7 @@ def export(
     encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
-    """Export a checkpoint with its labels and tokenizer, and check it against PyTorch."""
+    """Export a checkpoint with its labels and tokenizer, and check the file against the checkpoint."""
     names = read_labels(labels) if labels else None
     if output:
         refuse_inputs(output, [labels])
@@ -95,14 +95,14 @@ def _facts(done: "Export") -> dict[str, str]:
         "S = P·4/1024²": f"{done.storage_mb:.2f} MB for {manifest.parameters:,} parameters",
         "input": manifest.describe_input(core=FORMATS[done.format].core),
         "unsure": manifest.describe_unsure(),
-        "checked on": f"{check.engine}, against PyTorch, with {check.texts} {texts}",
+        "checked on": f"{check.engine}, against {check.reference}, with {check.texts} {texts}",
         "largest error": f"{check.largest_error:.2g} in a logit",
         "label agreement": f"{check.agreement:.1%}{aside}",
     }
     if done.placement:
         facts["runs on"] = done.placement.describe()
     if check.accuracy is not None:
-        facts["accuracy"] = f"{check.accuracy:.1%} (PyTorch {check.pytorch_accuracy:.1%})"
+        facts["accuracy"] = f"{check.accuracy:.1%} ({check.reference} {check.pytorch_accuracy:.1%})"
     return facts
 
 

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 from svdcnn.base.errors import SvdcnnError
@@ -14,9 +15,9 @@ from svdcnn.export.check import Check, check, choose_texts
 from svdcnn.export.formats import FORMATS, choose_target
 from svdcnn.export.pipeline import convert
 from svdcnn.export.placement import Placement, placement_of
-from svdcnn.models.checkpoint import Source, as_checkpoint, path_of
-from svdcnn.models.predict import torch_threads
-from svdcnn.runtime.manifest import Manifest, check_threshold
+from svdcnn.models.checkpoint import Checkpoint, Source, as_checkpoint, path_of
+from svdcnn.runtime.manifest import Manifest
+from svdcnn.runtime.task import check_threshold
 
 # Calibrated int8 agrees on 98 to 99.5% of real texts. Made-up ones are close calls far more often.
 FLOOR, FLOOR_ON_MADE_UP = 0.95, 0.85
@@ -64,7 +65,7 @@ def export_model(
     loaded = as_checkpoint(checkpoint, labels)
     if threshold is not None:
         check_threshold(threshold)
-        loaded = replace(loaded, threshold=float(threshold), thresholds=())
+        loaded = loaded.replace(threshold=float(threshold), thresholds=())
     corpus = None if data is None else as_corpus(data, **loaded.reading)
     target, inputs = FORMATS[format], [source, corpus.path if corpus else None]
     if isinstance(target.kind, FolderKind):
@@ -72,11 +73,10 @@ def export_model(
     else:
         check_output(path, target.kind, inputs)
 
-    # One thread, since the order of a sum, and so the file's bytes, can depend on their number.
-    with torch_threads(1):
-        texts = choose_texts(loaded.model.config, corpus)
+    with _one_thread(loaded):
+        texts = choose_texts(loaded.config, corpus)
         done = convert(loaded, format, int8=int8, texts=texts.calibration, window=window, progress=progress)
-        checked = check(loaded.model, done, texts, progress)
+        checked = check(loaded, done, texts, progress)
     _require_agreement(checked, min_agreement, done.scheme, path, target.core)
     manifest, notes, files = done.manifest, [*texts.notes, *done.notes], stamped(done.files)
     if not isinstance(target.kind, FolderKind):
@@ -88,7 +88,9 @@ def export_model(
         )
     cut = sum(len(text) > manifest.max_chars for text in texts.check)
     if manifest.length == window and cut and not checked.made_up:
-        notes.append(f"this window cuts {cut / checked.texts:.0%} of the texts, for PyTorch too in the check")
+        notes.append(
+            f"this window cuts {cut / checked.texts:.0%} of the texts, for the checkpoint too in the check"
+        )
     size = sum(map(len, files.values()))
     return Export(
         path,
@@ -103,13 +105,22 @@ def export_model(
     )
 
 
+def _one_thread(checkpoint: Checkpoint) -> AbstractContextManager[None]:
+    """The order of PyTorch's sums, and so the file's bytes, can depend on the number of threads."""
+    if checkpoint.config.is_table:
+        return nullcontext()
+    from svdcnn.models.predict import torch_threads
+
+    return torch_threads(1)
+
+
 def _require_agreement(checked: Check, floor: float | None, scheme: str, path: Path, core: bool) -> None:
     if floor is None:
         floor = FLOOR_ON_MADE_UP if checked.made_up else FLOOR
     if checked.agreement < floor:
         texts = "made-up texts" if checked.made_up else "texts"
         raise SvdcnnError(
-            f"the export ({scheme}) agrees with PyTorch on {checked.agreement:.1%} of "
+            f"the export ({scheme}) agrees with {checked.reference} on {checked.agreement:.1%} of "
             f"{checked.texts} {texts}, below the floor of {floor:.1%}, "
             f"so {path} was not written: give more real text with --data, "
             f"{'' if core else 'leave out --int8, '}or lower --min-agreement"

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from math import ceil, prod
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+from svdcnn.models.ngram import MULTIPLIERS, NgramTable, baseline_logit, codes_of, space_id
 from svdcnn.runtime.encoder import Floats, Ids
 
 EMBEDDING = "embedding"
@@ -123,15 +125,15 @@ class Quantization:
 class Lookup:
     """The table of n-grams: logits += head(Σ rows ÷ √(characters + 1)). A trunk reads each place's rows too.
 
-    A run's row is Σ multiplier × code over its characters, modulo the rows. That is done in integers, which
-    no delegate rounds. Padding's code is 0 and row 0 is zeros, so the window's length changes nothing.
+    An n-gram's row is Σ multiplier × code over its characters, modulo the rows. That is done in integers,
+    which no delegate rounds. Padding's code is 0 and row 0 is zeros, so the window's length changes nothing.
     """
 
     codes: Ids  # by id
-    multipliers: tuple[int, ...]  # by place in a run
+    multipliers: tuple[int, ...]  # by place in an n-gram
     runs: tuple[int, ...]
     word_runs: tuple[int, ...]
-    space: int  # the id at which a word run can start
+    space: int  # the id at which a word's n-gram can start
     table: NDArray[Any]  # [rows, width]
     head: Conv
     scale: float | None = None  # once the table is int8
@@ -139,7 +141,7 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Gate:
-    """logits = rest + (logits − rest) × sigmoid(max(shut, bias + Σ rows ÷ √(characters + 1)))
+    """logits = baseline + (logits − baseline) × sigmoid(max(min_evidence, bias + Σ rows ÷ √(characters + 1)))
 
     Its rows are found by the lookup's hashes.
     """
@@ -147,8 +149,8 @@ class Gate:
     runs: tuple[int, ...]
     table: NDArray[Any]  # [rows]
     bias: float
-    shut: float
-    rest: float
+    min_evidence: float
+    baseline: float
     scale: float | None = None  # once the table is int8
 
 
@@ -210,3 +212,23 @@ class Graph:
             rows = shapes[EMBEDDING][0] * len(lookup.runs + lookup.word_runs)
             trunk += rows * lookup.table.shape[1] + lookup.head.weight.size
         return trunk + sum(layer.weight.size for layer in self.dense)
+
+
+def table_graph(model: NgramTable) -> Graph:
+    """Return the graph of a table, whose arrays need no lowering."""
+    config, gate = model.config, model.gate
+    assert config.ngrams
+    lookup = Lookup(
+        codes=codes_of(np.arange(config.vocabulary, dtype=np.int64)).astype(np.int32),
+        multipliers=MULTIPLIERS[: config.ngrams.longest],
+        runs=config.ngrams.runs,
+        word_runs=config.ngrams.word_runs,
+        space=space_id(config),
+        table=model.table,
+        head=Conv("bag.head", "bag.mean", model.head[:, None], model.bias),
+    )
+    no_embedding = np.zeros((config.vocabulary, 0), np.float32)
+    gated = (
+        Gate(gate.runs, gate.table, gate.bias, gate.min_evidence, baseline_logit(config)) if gate else None
+    )
+    return Graph(no_embedding, (), None, (), config.length, lookup=lookup, gate=gated)

@@ -13,18 +13,18 @@ from svdcnn.export.graph import (
     Add,
     Average,
     Conv,
-    Gate,
     Graph,
     GroupNorm,
     Layer,
-    Lookup,
     MaxPool,
     Pick,
+    table_graph,
 )
 from svdcnn.models.char_cnn import CharCNN
+from svdcnn.models.checkpoint import Checkpoint
 from svdcnn.models.config import Config
 from svdcnn.models.network import Network
-from svdcnn.models.ngram import MULTIPLIERS, SHUT, Ngram, NgramSVDCNN, codes_of
+from svdcnn.models.ngram_svdcnn import NgramSVDCNN
 from svdcnn.models.residual import NormedConv, Residual
 from svdcnn.runtime.encoder import Floats
 
@@ -47,31 +47,8 @@ def _residual(model: Residual) -> Graph:
 
 @lower.register
 def _ngram_svdcnn(model: NgramSVDCNN) -> Graph:
-    return replace(_residual(model), lookup=_lookup(model), gate=_gate(model))
-
-
-@lower.register
-def _ngram(model: Ngram) -> Graph:
-    no_embedding = np.zeros((model.config.vocabulary, 0), np.float32)
-    return Graph(no_embedding, (), None, (), model.config.length, lookup=_lookup(model), gate=_gate(model))
-
-
-def _lookup(model: Ngram | NgramSVDCNN) -> Lookup:
-    bag, ids = model.bag, torch.arange(model.config.vocabulary)
-    return Lookup(
-        codes=codes_of(ids).numpy(),
-        multipliers=MULTIPLIERS[: bag.ngrams.longest],
-        runs=bag.ngrams.runs,
-        word_runs=bag.ngrams.word_runs,
-        space=bag.space,
-        table=_floats(bag.table.weight),
-        head=Conv("bag.head", "bag.mean", _floats(bag.head.weight)[:, None], _floats(bag.head.bias)),
-    )
-
-
-def _gate(model: Ngram | NgramSVDCNN) -> Gate | None:
-    gate = model.gate
-    return Gate(gate.runs, _floats(gate.table), float(gate.bias), SHUT, gate.rest) if gate else None
+    table = table_graph(Checkpoint(model).table)
+    return replace(_residual(model), lookup=table.lookup, gate=table.gate)
 
 
 def _graph(model: Network, embedding: Tensor, trunk: list[Layer]) -> Graph:

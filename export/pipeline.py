@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import torch
-
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.terminal import Progress, no_progress, tracked
 from svdcnn.evaluation.samples import made_up_texts
@@ -12,13 +10,9 @@ from svdcnn.export import to_core, windows
 from svdcnn.export.calibrate import Ranges, measure_ranges, stored_ranges
 from svdcnn.export.channels import drop_idle_channels, equalize, equalize_table, merge_shortcuts
 from svdcnn.export.formats import FORMATS, Files
-from svdcnn.export.graph import Average, Graph
-from svdcnn.export.lower import lower
+from svdcnn.export.graph import Average, Graph, table_graph
 from svdcnn.export.quantize import quantize, quantize_weights
 from svdcnn.models.checkpoint import Checkpoint
-from svdcnn.models.network import count_parameters
-from svdcnn.models.predict import encoder_for, full_length_logits
-from svdcnn.models.weights import without_gate
 from svdcnn.runtime.classifier import Classifier
 from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.engines import input_for
@@ -74,9 +68,9 @@ def convert(
     if int8 and not FORMATS[format].int8:
         able = " or ".join(name for name, each in FORMATS.items() if each.int8 and not each.core)
         raise SvdcnnError(f"--format {format} is float only: use --format {able} with --int8")
-    graph = lower(checkpoint.model)
+    graph = graph_of(checkpoint)
     if FORMATS[format].core:
-        to_core.require_runnable(graph, checkpoint.model.config.name)
+        to_core.require_runnable(graph, checkpoint.config.name)
         if window is not None:
             raise SvdcnnError("the C core fits its window to each text: leave out --window")
         return finish(checkpoint, _core_scheme(checkpoint, graph, texts, progress), format)
@@ -87,14 +81,23 @@ def convert(
     return finish(checkpoint, scheme, format, window=window)
 
 
+def graph_of(checkpoint: Checkpoint) -> Graph:
+    """Step 1: return the float graph. Only a network with convs needs torch."""
+    if checkpoint.config.is_table:
+        return table_graph(checkpoint.table)
+    from svdcnn.export.lower import lower
+
+    return lower(checkpoint.model)
+
+
 def classifier_for(checkpoint: Checkpoint, *, int8: bool = False) -> Classifier:
-    """Its TFLite export, loaded. In float it gives PyTorch's logits, several times as fast."""
+    """Export to TFLite in memory and load it. In float it gives PyTorch's logits, several times as fast."""
     return Classifier(convert(checkpoint, int8=int8).content)
 
 
 def exported_bytes(checkpoint: Checkpoint, *, drop_idle: bool = True) -> int:
-    """Of its int8 file, as TFLite or as ONNX, whichever is larger. A limit on size holds for those two."""
-    formats, graph = ("tflite", "onnx"), lower(checkpoint.model)
+    """Return the int8 file's size, as TFLite or ONNX, whichever is larger. A size limit holds for both."""
+    formats, graph = ("tflite", "onnx"), graph_of(checkpoint)
     if drop_idle or not checkpoint.ranges:
         return max(len(convert(checkpoint, each, int8=True).content) for each in formats)
     scheme = Scheme(graph, "int8", stored_ranges(graph, checkpoint.ranges))
@@ -103,11 +106,11 @@ def exported_bytes(checkpoint: Checkpoint, *, drop_idle: bool = True) -> int:
 
 def with_ranges(checkpoint: Checkpoint, texts: Sequence[str]) -> Checkpoint:
     """Store what `texts` calibrate, so that a later int8 export needs no data."""
-    graph = lower(checkpoint.model)
+    graph = graph_of(checkpoint)
     if not graph.trunk or not windows.is_local(graph):
         return checkpoint
-    ranges = measure_ranges(graph, map(encoder_for(checkpoint.model), texts))
-    return replace(checkpoint, ranges={name: torch.from_numpy(each) for name, each in ranges.items()})
+    ranges = measure_ranges(graph, map(checkpoint.config.encoder(), texts))
+    return checkpoint.replace(ranges=ranges)
 
 
 def choose_scheme(
@@ -121,7 +124,7 @@ def choose_scheme(
             f"too few texts to calibrate on: the data has {len(texts)}, and it takes {FEWEST_TO_CALIBRATE}",
         )
     if len(texts) >= FEWEST_TO_CALIBRATE:
-        encode = encoder_for(checkpoint.model)
+        encode = checkpoint.config.encoder()
         ranges = measure_ranges(graph, map(encode, tracked(texts, "calibrating", progress)))
         description = f"calibrated on {len(texts)} texts"
     elif checkpoint.ranges:
@@ -143,11 +146,11 @@ def _core_scheme(checkpoint: Checkpoint, graph: Graph, texts: Sequence[str], pro
     scheme = choose_scheme(checkpoint, graph, texts, progress)
     if scheme.precision == "int8":
         return scheme
-    config = checkpoint.model.config
+    config = checkpoint.config
     lengths = (1 + index * min(config.length, 256) // _MADE_UP for index in range(_MADE_UP))
     made_up = [*made_up_texts(lengths, config.alphabet, config.labels), *texts]
     ranges = measure_ranges(
-        graph, map(encoder_for(checkpoint.model), tracked(made_up, "calibrating", progress))
+        graph, map(checkpoint.config.encoder(), tracked(made_up, "calibrating", progress))
     )
     description = f"calibrated on {_MADE_UP} made-up texts (--data gives a closer file)"
     return Scheme(graph, "int8", ranges, description, scheme.notes)
@@ -194,7 +197,7 @@ def finish(
 
     manifest = _manifest(checkpoint, graph, scheme.precision, max_chars)
     if isinstance(graph.pool, Average) and (target.core or graph.pool.offsets is not None):
-        blank = full_length_logits(without_gate(checkpoint.model), [""])[0]
+        blank = checkpoint.with_gate(None).logits([""])[0]
         if target.core:
             graph = to_core.with_offsets(graph, manifest, blank)
         else:
@@ -205,10 +208,10 @@ def finish(
 
 
 def _manifest(checkpoint: Checkpoint, graph: Graph, precision: str, max_chars: int) -> Manifest:
-    config = checkpoint.model.config
+    config = checkpoint.config
     return Manifest(
         name=config.name,
-        parameters=count_parameters(checkpoint.model),
+        parameters=checkpoint.parameters,
         precision=precision,
         labels=config.labels,
         alphabet=config.alphabet,

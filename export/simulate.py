@@ -10,7 +10,8 @@ from svdcnn.runtime.encoder import Floats, Ids
 
 
 class Simulator:
-    def __init__(self, graph: Graph, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(self, graph: Graph, *, double: bool = False) -> None:
+        dtype = torch.float64 if double else torch.float32
         self._trunk, self._lookup = graph.trunk, graph.lookup
         self._embedding = torch.from_numpy(graph.embedding).to(dtype)
         self._weights = {

@@ -105,13 +105,13 @@ class LookupOps:
             return file.constant(f"gate.{name}", np.full(1, value, np.float32))
 
         x = op("ADD", "gate.evidence", [self._evidence, number("bias", gate.bias)], 1)
-        x = op("MAXIMUM", "gate.bounded", [x, number("shut", gate.shut)], 1)
+        x = op("MAXIMUM", "gate.bounded", [x, number("shut", gate.min_evidence)], 1)
         x = op("LOGISTIC", "gate.opening", [x], 1)
-        if not gate.rest:
+        if not gate.baseline:
             return op("MUL", "logits", [logits, x], classes)
-        above = op("ADD", "gate.above", [logits, number("lift", -gate.rest)], classes)
+        above = op("ADD", "gate.above", [logits, number("lift", -gate.baseline)], classes)
         x = op("MUL", "gate.scaled", [above, x], classes)
-        return op("ADD", "logits", [x, number("rest", gate.rest)], classes)
+        return op("ADD", "logits", [x, number("rest", gate.baseline)], classes)
 
     def _terms(self) -> int:
         """[places, 1, length]: row p holds the code that is p characters ahead, times its multiplier.

@@ -104,7 +104,7 @@ class _Writer:
         if gate := graph.gate:
             values_at, runs = self.place(gate.table), _counts(gate.runs)
             file.gate = core_file.Gate(
-                len(gate.table), values_at, runs, gate.scale, gate.bias, gate.shut, gate.rest
+                len(gate.table), values_at, runs, gate.scale, gate.bias, gate.min_evidence, gate.baseline
             )
         if isinstance(graph.pool, Average):
             file.trunk = self.trunk(len(graph.pool.members))

@@ -175,11 +175,13 @@ class _Writer:
             x = self.node("Mul", [x, number("scale", gate.scale)], "gate.whole")
         x = self.node("Add", [x, number("bias", gate.bias)], "gate.evidence")
         x = self.node(
-            "Sigmoid", [self.node("Max", [x, number("shut", gate.shut)], "gate.bounded")], "gate.open"
+            "Sigmoid", [self.node("Max", [x, number("shut", gate.min_evidence)], "gate.bounded")], "gate.open"
         )
-        if gate.rest:
+        if gate.baseline:
             x = self.node(
-                "Mul", [self.node("Sub", [logits, number("rest", gate.rest)], "gate.above"), x], "gate.scaled"
+                "Mul",
+                [self.node("Sub", [logits, number("rest", gate.baseline)], "gate.above"), x],
+                "gate.scaled",
             )
             self.node("Add", [x, "gate.rest"], "logits")
         else:

@@ -88,7 +88,7 @@ def _factor(tf: Any, ids: Any) -> Any:
 def _gated(tf: Any, gate: Gate, hashes: Any, ids: Any, logits: Any) -> Any:
     rows = tf.gather(gate.table, tf.gather(hashes, [count - 1 for count in gate.runs]) % len(gate.table))
     evidence = tf.reduce_sum(rows) * _factor(tf, ids) + gate.bias
-    return gate.rest + (logits - gate.rest) * tf.sigmoid(tf.maximum(evidence, gate.shut))
+    return gate.baseline + (logits - gate.baseline) * tf.sigmoid(tf.maximum(evidence, gate.min_evidence))
 
 
 def _lookup(tf: Any, lookup: Lookup, ids: Any) -> tuple[Any, Any]:

@@ -12,11 +12,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from svdcnn.base.errors import SvdcnnError, require_int
 from svdcnn.export.graph import EMBEDDING, Add, Average, Conv, Fill, Graph, GroupNorm, Join, MaxPool, Pick
-from svdcnn.export.simulate import Simulator
 from svdcnn.runtime.encoder import Floats, Ids
 
 
@@ -115,7 +113,9 @@ def with_offsets(graph: Graph, blank_logits: Floats, run: Callable[[Ids], Floats
 
 def _blank(graph: Graph) -> dict[str, Floats]:
     """An empty text's activations at full length, [frames, channels]. Rounded once, so alike on any CPU."""
-    tensors = Simulator(graph, torch.float64)(np.zeros((1, graph.length), np.int32))
+    from svdcnn.export.simulate import Simulator  # here, since a table is exported with no torch
+
+    tensors = Simulator(graph, double=True)(np.zeros((1, graph.length), np.int32))
     return {name: tensor.T.float().numpy() for name, tensor in tensors.items()}
 
 

@@ -21,6 +21,7 @@ class Architecture:
     longest: int = 1024
     widths: tuple[float, ...] = (0.5,)
     fields: Mapping[str, Any] = field(default_factory=dict)
+    plain: bool = False  # whether it is a table alone, which is plain arrays
 
     @property
     def network(self) -> "type[Network]":
@@ -33,8 +34,8 @@ _WIDTHS = (0.75, 0.5, 0.375, 0.25, 0.125)
 
 # The first is training's default.
 ARCHITECTURES = {
-    "svdcnn-ngram": Architecture("ngram:NgramSVDCNN", _DEPTHS, longest=4096, widths=(0.25, 0.125)),
-    "ngram": Architecture("ngram:Ngram", longest=4096),
+    "ngram": Architecture("ngram_svdcnn:Ngram", shortest=4096, longest=4096, plain=True),
+    "svdcnn-ngram": Architecture("ngram_svdcnn:NgramSVDCNN", _DEPTHS, longest=4096, widths=(0.25, 0.125)),
     # One bin: what a word means seldom depends on where it stands, and the head is an eighth the size.
     "svdcnn": Architecture("svdcnn:SVDCNN", _DEPTHS, widths=_WIDTHS, fields={"bins": 1, "embedding": 48}),
     "vdcnn": Architecture("vdcnn:VDCNN", _DEPTHS, shortest=64),

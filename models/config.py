@@ -1,15 +1,20 @@
 """Everything that fixes a network's shape and how it reads text."""
 
+import json
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from svdcnn.base.errors import SvdcnnError, require_int
 from svdcnn.models.architectures import ARCHITECTURES, PRESETS
-from svdcnn.runtime.encoder import Encoder
+from svdcnn.runtime.encoder import Encoder, check_alphabet
 from svdcnn.runtime.folding import check_folding
-from svdcnn.runtime.manifest import MAX_LENGTH, check_alphabet, check_labels
-from svdcnn.runtime.task import MultiLabel, SingleLabel, Task
+from svdcnn.runtime.manifest import MAX_LENGTH
+from svdcnn.runtime.task import MultiLabel, SingleLabel, Task, check_labels
+
+if TYPE_CHECKING:
+    from svdcnn.models.network import Network
+    from svdcnn.models.ngram import NgramTable
 
 # The authors' alphabet. Its quotes, circumflex and tilde are not ASCII, and their snapshots depend on that.
 PAPER_ALPHABET = '”abcdefghijklmnopqrstuvwxyz0123456789-,;.!?:’"/| #$%ˆ&*˜‘+=<>()[]{}'
@@ -38,9 +43,9 @@ class Plain:
 
 @dataclass(frozen=True, kw_only=True)
 class Ngrams:
-    """The table of hashed runs of characters."""
+    """The table of hashed character n-grams."""
 
-    runs: tuple[int, ...]  # the lengths that are looked up at every place
+    runs: tuple[int, ...]  # the n-gram lengths that are looked up at every place
     word_runs: tuple[int, ...] = ()  # and those that start only at a space, so that they begin a word
     rows: int
     width: int
@@ -96,7 +101,7 @@ class Config:
         require_int("the number of hidden layers", len(self.hidden), 0, 8)
         for width in self.hidden:
             require_int("a hidden layer's width", width, 1, MAX_WIDTH)
-        network = ARCHITECTURES[self.arch].network
+        network = _rules(self.arch)
         require_choice("pooling", self.pooling, network.poolings)
         for part in _PARTS:
             if getattr(self, part) and part not in network.parts:
@@ -112,9 +117,14 @@ class Config:
         """A published network, with its widths times `width`, and any of its `fields` changed."""
         require_choice("the network", name, PRESETS)
         arch, depth = PRESETS[name]
-        published = ARCHITECTURES[arch].network.preset(depth, width)
+        published = _rules(arch).preset(depth, width)
         chosen: dict[str, Any] = {"arch": arch, **published, **fields}
         return cls(labels=tuple(labels), **chosen)
+
+    @property
+    def is_table(self) -> bool:
+        """Whether the model is a table of n-grams alone, with no convs."""
+        return ARCHITECTURES[self.arch].plain
 
     @property
     def task(self) -> Task:
@@ -147,17 +157,15 @@ class Config:
         return len(self.alphabet) + 2  # padding and unknown come first
 
 
-def stored_config(config: Config) -> dict[str, Any]:
-    """For JSON. Fields that version 1 lacks are left out where unused, so that older releases read it."""
-    return {
-        name: value
-        for name, value in asdict(config).items()
-        if value or name not in ("folding", "ngrams", "gate", "multi_label")
-    }
+def _rules(arch: str) -> "type[Network] | type[NgramTable]":
+    """Return the class that has the presets and checks a config. A table's needs no torch."""
+    from svdcnn.models.ngram import NgramTable
+
+    return NgramTable if ARCHITECTURES[arch].plain else ARCHITECTURES[arch].network
 
 
 def config_from(stored: dict[str, Any]) -> Config:
-    """Undoes `stored_config`, after a trip through JSON."""
+    """Rebuild a config from its fields in JSON. Released files leave out some that are unused."""
     nested: dict[str, Any] = {
         "labels": tuple(stored["labels"]),
         "stages": tuple(tuple(Block(**block) for block in stage) for stage in stored["stages"]),
@@ -174,3 +182,16 @@ def config_from(stored: dict[str, Any]) -> Config:
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in list(choices):  # as a list, since a damaged file's value may not be hashable
         raise SvdcnnError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r:.40}")
+
+
+def table_bytes(config: Config, extra: str = "") -> int:
+    """Return the most bytes that a table's int8 file has, in TFLite, which is larger than ONNX."""
+    assert config.ngrams
+    labels, table = len(config.labels), config.ngrams
+    head = labels * table.width * (4 if labels * table.width <= 256 else 1)  # a tiny one stays in float
+    weights = table.rows * table.width + head + 16 * labels + (config.gate.rows if config.gate else 0)
+    texts = json.dumps(
+        [config.labels, config.alphabet, config.folding, extra], ensure_ascii=False, separators=(",", ":")
+    )
+    graph = 6400 + 700 * bool(table.word_runs) + (350 + 5 * labels) * config.multi_label  # and its thresholds
+    return weights + len(texts.encode()) + 4 * config.vocabulary + graph

@@ -1,131 +1,175 @@
-"""A table of hashed character n-grams: alone, and as the embedding of a narrow SVDCNN.
+"""The default model: a table of hashed character n-grams, as plain arrays. docs/formats.md gives the hash.
 
-The table remembers words at once, which leaves the convs only their order. docs/format.md gives the hash.
+    logits = head @ (Σ table[row of each n-gram] ÷ √(characters + 1)) + bias
+
+Nothing here imports torch. `ngram_svdcnn.py` has the same table as a PyTorch module.
 """
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit
 
 from svdcnn.base.errors import SvdcnnError, require_int
-from svdcnn.models.config import MAX_WIDTH, Config, Ngrams
-from svdcnn.models.network import Network
-from svdcnn.models.svdcnn import SVDCNN
-from svdcnn.runtime.encoder import FIRST_CHARACTER, PADDING
+from svdcnn.models.config import MAX_WIDTH, Config, GateShape, Ngrams
+from svdcnn.runtime.encoder import FIRST_CHARACTER, PADDING, Floats, Ids
 
-# One for each place in a run. With codes under 2¹⁷, a hash stays inside an int32, so no engine can differ.
+# One for each place in an n-gram. With codes under 2¹⁷, a hash stays inside an int32, so no engine differs.
 MULTIPLIERS = (1, 673, 229, 947, 401, 859, 103, 557, 1013, 317, 739, 37, 613, 911, 181, 467)
-MAX_ROWS = 50_000_000
-SHUT = -6.0  # the least evidence that a gate counts
+MAX_ROWS, MAX_PARAMETERS = 50_000_000, 250_000_000
+MIN_EVIDENCE = -6.0  # a gate counts no less evidence than this, or than its own bias
 _NO_LABEL = -10.0  # where a shut gate leaves a multi-label model's logits
 _PRIME = 131_063  # it leaves 2 over 3, so cubing gives each id a code of its own, and padding 0
+_TEXTS_AT_ONCE = 1024
 
 
-def codes_of(ids: Tensor) -> Tensor:
-    return ((ids.long() * 40_503 % _PRIME) ** 3 % _PRIME).int()
+def codes_of(ids: Any) -> Any:
+    """Return the number that each character id is hashed as. `ids` is an int64 array or tensor."""
+    return (ids * 40_503 % _PRIME) ** 3 % _PRIME
 
 
-def hashes_of(ids: Tensor, longest: int) -> list[Tensor]:
-    """For runs of 1 to `longest` characters, [batch, length]: the hash of the run at each place."""
-    length, codes = ids.shape[1], functional.pad(codes_of(ids), (0, longest))
-    hashes = [codes[:, :length]]
-    for place in range(1, longest):
-        hashes.append(hashes[-1].add(codes[:, place : place + length], alpha=MULTIPLIERS[place]))
-    return hashes
+def space_id(config: Config) -> int:
+    return FIRST_CHARACTER + config.alphabet.index(" ")
 
 
-class Bag(nn.Module):
-    """From ids to logits, by the sum of the text's rows. Row 0 is zeros, and stands for no run."""
-
-    def __init__(self, config: Config) -> None:
-        super().__init__()
-        assert config.ngrams
-        self.ngrams, self.space = config.ngrams, FIRST_CHARACTER + config.alphabet.index(" ")
-        self.table = nn.Embedding(self.ngrams.rows, self.ngrams.width, padding_idx=0)
-        self.head = nn.Linear(self.ngrams.width, len(config.labels))
-        self.dropout = 0.0  # the share of runs that are left out; training sets it for each step
-        if not self.table.weight.is_meta:
-            self._initialize(config.multi_label)
-
-    def rows(self, ids: Tensor) -> Tensor:
-        """[batch, length, runs]: the row of each run that starts at each place."""
-        runs, hashes = self.ngrams, hashes_of(ids, self.ngrams.longest)
-        anywhere = [hashes[count - 1] for count in runs.runs]
-        at_words = [hashes[count - 1] * (ids == self.space) for count in runs.word_runs]
-        rows = torch.stack(anywhere + at_words, 2) % runs.rows
-        return rows * (torch.rand(rows.shape, device=ids.device) >= self.dropout) if self.dropout else rows
-
-    def embed(self, ids: Tensor) -> Tensor:
-        """[batch, length, width]: the sum of each place's rows."""
-        rows = self.rows(ids).flatten(0, 1)
-        sums = functional.embedding_bag(rows, self.table.weight, mode="sum", padding_idx=0)
-        return sums.view(*ids.shape, -1) / (1 - self.dropout)
-
-    def forward(self, ids: Tensor) -> Tensor:
-        rows = self.rows(ids).flatten(1)
-        used = rows != 0
-        counts = used.sum(1, dtype=torch.int32)
-        starts = counts.cumsum(0, dtype=torch.int32) - counts
-        sums = functional.embedding_bag(
-            rows[used], self.table.weight, starts, mode="sum", sparse=self.table.sparse
-        )
-        characters = (ids != PADDING).sum(1, keepdim=True)
-        logits: Tensor = self.head(sums / ((characters + 1).sqrt() * (1 - self.dropout)))
-        return logits
-
-    @torch.no_grad()
-    def _initialize(self, multi_label: bool) -> None:
-        """The head starts as orthogonal columns. A softmax ignores their mean, so there each sums to 0."""
-        self.table.weight.mul_(0.01)
-        labels, width = self.head.weight.shape
-        drawn, free = torch.randn(labels, width), labels if multi_label else labels - 1
-        left, _, right = torch.linalg.svd(
-            drawn if multi_label else drawn - drawn.mean(0), full_matrices=False
-        )
-        self.head.weight.copy_(left @ right * max(1, free / width) ** 0.5)
-        self.head.bias.zero_()
+def baseline_logit(config: Config) -> float:
+    """Return the value that a shut gate pulls every logit to."""
+    return _NO_LABEL if config.multi_label else 0.0
 
 
-class Gate(nn.Module):
-    """It flattens the logits of a text whose runs are unlike those that were learnt, so that it is unsure.
+def count_ngrams(
+    config: Config, texts: Sequence[str], shape: Ngrams | GateShape, max_chars: int | None = None
+) -> sparse.csr_array:
+    """Return [texts, rows], with an entry of 1 ÷ √(characters + 1) for each n-gram.
+
+    Repeats are separate entries, so that dropout can leave out one of them.
+    """
+    encode, codes = (
+        config.encoder(max_chars),
+        codes_of(np.arange(config.vocabulary, dtype=np.int64)).astype(np.int32),
+    )
+    starts = range(0, max(1, len(texts)), _TEXTS_AT_ONCE)
+    parts = ([*map(encode, texts[start : start + _TEXTS_AT_ONCE])] for start in starts)
+    return sparse.vstack([_counts(part, codes, shape, space_id(config)) for part in parts], "csr")
+
+
+def _counts(texts: Sequence[Ids], codes: Ids, shape: Ngrams | GateShape, space: int) -> sparse.csr_array:
+    word_runs = shape.word_runs if isinstance(shape, Ngrams) else ()
+    gap, lengths = np.zeros(max(shape.runs + word_runs), np.int32), np.array([*map(len, texts)], np.int32)
+    ids = np.concatenate([*(part for text in texts for part in (text, gap)), gap])
+    coded, places = codes[ids], len(ids) - len(gap)
+    hashes, by_length = np.zeros(places, np.int32), []
+    for place in range(len(gap)):
+        by_length.append(hashes := hashes + MULTIPLIERS[place] * coded[place : place + places])
+    anywhere = [by_length[length - 1] * (ids[:places] != PADDING) for length in shape.runs]
+    at_words = [by_length[length - 1] * (ids[:places] == space) for length in word_runs]
+    rows = np.stack(anywhere + at_words, 1).ravel()
+    rows -= rows // shape.rows * shape.rows  # three times as fast as %
+    used = np.flatnonzero(rows != 0)  # row 0 stands for no n-gram
+    ends = np.searchsorted(used, np.cumsum([0, *(lengths + len(gap))]) * len(anywhere + at_words))
+    values = np.repeat(((lengths + 1) ** -0.5).astype(np.float32), np.diff(ends))
+    return sparse.csr_array((values, rows[used], ends.astype(np.int32)), (len(texts), shape.rows))
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Flattens the logits of a text whose n-grams are unlike those that were learnt, so that it is unsure.
 
     It never shuts fully, so the labels keep their order.
     """
 
-    table: Tensor  # the evidence that each row gives. Row 0 gives none, and stands for no run.
-    bias: Tensor
+    runs: tuple[int, ...]
+    table: Floats  # [rows]: the evidence that each gives
+    bias: float  # all that an empty text has
 
-    def __init__(self, config: Config) -> None:
-        super().__init__()
-        assert config.gate
-        self.runs, self.rest = config.gate.runs, _NO_LABEL if config.multi_label else 0.0
-        self.register_buffer("table", torch.zeros(config.gate.rows))
-        self.register_buffer("bias", torch.zeros(()))
+    @property
+    def min_evidence(self) -> float:
+        """With this much or less, it is shut."""
+        return min(MIN_EVIDENCE, self.bias)
 
-    def forward(self, ids: Tensor, logits: Tensor) -> Tensor:
-        hashes = hashes_of(ids, max(self.runs))
-        total = self.table[torch.cat([hashes[count - 1] for count in self.runs], 1) % len(self.table)].sum(1)
-        evidence = total / ((ids != PADDING).sum(1) + 1).sqrt() + self.bias
-        return self.rest + (logits - self.rest) * evidence.clamp(min=SHUT).sigmoid()[:, None]
+    @property
+    def shape(self) -> GateShape:
+        return GateShape(runs=self.runs, rows=len(self.table))
+
+    def apply(
+        self, config: Config, texts: Sequence[str], logits: Floats, max_chars: int | None = None
+    ) -> Floats:
+        evidence = count_ngrams(config, texts, self.shape, max_chars) @ self.table + np.float32(self.bias)
+        baseline = baseline_logit(config)
+        return np.asarray(baseline + (logits - baseline) * expit(evidence.clip(self.min_evidence))[:, None])
+
+    def state_dict(self) -> dict[str, Floats]:
+        return {"gate.table": self.table, "gate.bias": np.array(self.bias, np.float32)}
 
 
-class Ngram(Network):
-    parts = ("ngrams", "gate")
-    bag: Bag
+@dataclass(frozen=True)
+class NgramTable:
+    """A whole `ngram` model, or the table of an `svdcnn-ngram`."""
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        self.bag = Bag(config)
-        self.gate = Gate(config) if config.gate else None
+    config: Config
+    table: Floats  # [rows, width]; row 0 is zeros
+    head: Floats  # [labels, width]
+    bias: Floats  # [labels]
+    gate: Gate | None = None
 
-    def forward(self, ids: Tensor) -> Tensor:
-        logits: Tensor = self.bag(ids)
-        return self.gate(ids, logits) if self.gate else logits
+    poolings: ClassVar[tuple[str, ...]] = ("average",)
+    parts: ClassVar[tuple[str, ...]] = ("ngrams", "gate")
 
-    def output_layers(self) -> list[nn.Linear]:
-        return [self.bag.head]
+    def logits(self, texts: Sequence[str], max_chars: int | None = None) -> Floats:
+        """Return [texts, labels], in float."""
+        assert self.config.ngrams
+        counts = count_ngrams(self.config, texts, self.config.ngrams, max_chars)
+        logits: Floats = counts @ self.table @ self.head.T + self.bias
+        return self.gate.apply(self.config, texts, logits, max_chars) if self.gate else logits
+
+    def extended(self, config: Config) -> "NgramTable":
+        """Return the table in the shape of `config`. An added label starts as the average of the old ones."""
+        assert config.ngrams
+        (known, width), added = self.head.shape, len(config.labels) - len(self.head)
+        columns = config.ngrams.width - width
+        head = np.pad(np.vstack([self.head, np.tile(self.head.mean(0), (added, 1))]), ((0, 0), (0, columns)))
+        drawn = np.random.default_rng(0).normal(size=(added, columns)) / max(1, columns) ** 0.5
+        head[known:, width:] = np.eye(added) if added == columns else drawn
+        bias = np.append(self.bias, np.full(added, self.bias.mean(), np.float32))
+        return NgramTable(config, np.pad(self.table, ((0, 0), (0, columns))), head, bias)
+
+    def state_dict(self) -> dict[str, Floats]:
+        """Return the arrays, by their names in a checkpoint."""
+        arrays = {"bag.table.weight": self.table, "bag.head.weight": self.head, "bag.head.bias": self.bias}
+        return arrays | (self.gate.state_dict() if self.gate else {})
+
+    @classmethod
+    def from_state_dict(cls, config: Config, arrays: Mapping[str, NDArray[Any]]) -> "NgramTable":
+        """Take the table's arrays from a checkpoint's, and refuse any that is missing or damaged."""
+        assert config.ngrams
+
+        def take(name: str, *shape: int) -> Floats:
+            if name not in arrays:
+                raise SvdcnnError(f"the tensor {name} is missing")
+            if (array := arrays[name]).shape != shape:
+                raise SvdcnnError(f"{name} has the shape {list(array.shape)}, and should have {list(shape)}")
+            if array.dtype.kind != "f":
+                raise SvdcnnError(f"{name} is not a plain tensor of floats")
+            require_finite(name, array)
+            return array.astype(np.float32)
+
+        width, labels = config.ngrams.width, len(config.labels)
+        gate = (
+            None
+            if not config.gate
+            else Gate(config.gate.runs, take("gate.table", config.gate.rows), float(take("gate.bias")))
+        )
+        return cls(
+            replace(config, arch="ngram", stages=()),
+            take("bag.table.weight", config.ngrams.rows, width),
+            take("bag.head.weight", labels, width),
+            take("bag.head.bias", labels),
+            gate,
+        )
 
     @classmethod
     def preset(cls, depth: int, width: float) -> dict[str, Any]:
@@ -136,50 +180,20 @@ class Ngram(Network):
         if not config.ngrams or " " not in config.alphabet:
             raise SvdcnnError(f"a {config.arch} needs its `ngrams`, and a space in its alphabet")
         runs = (*config.ngrams.runs, *config.ngrams.word_runs)
-        require_int("the number of runs", len(runs), 1, len(MULTIPLIERS))
-        for count in runs:
-            require_int("a run's length", count, 1, len(MULTIPLIERS))
+        require_int("the number of n-gram lengths", len(runs), 1, len(MULTIPLIERS))
+        for length in runs:
+            require_int("an n-gram's length", length, 1, len(MULTIPLIERS))
         require_int("the table's rows", config.ngrams.rows, 2, MAX_ROWS)
         require_int("the table's width", config.ngrams.width, 1, MAX_WIDTH)
+        if (count := config.ngrams.rows * config.ngrams.width) > MAX_PARAMETERS:
+            raise SvdcnnError(f"the table has {count:,} parameters, and the limit is {MAX_PARAMETERS:,}")
         if config.gate:
             require_int("the gate's rows", config.gate.rows, 2, MAX_ROWS)
-            require_int("the number of the gate's runs", len(config.gate.runs), 1, len(MULTIPLIERS))
-            for count in config.gate.runs:
-                require_int("the length of a gate's run", count, 1, config.ngrams.longest)
+            require_int("the number of the gate's n-gram lengths", len(config.gate.runs), 1, len(MULTIPLIERS))
+            for length in config.gate.runs:
+                require_int("the length of a gate's n-gram", length, 1, config.ngrams.longest)
 
 
-class NgramSVDCNN(SVDCNN):
-    """The stem reads each character's embedding beside its rows. The bag's logits add to the convs'."""
-
-    parts = ("stages", "ngrams", "gate")
-    bag: Bag
-
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        self.bag = Bag(config)
-        self.gate = Gate(config) if config.gate else None
-
-    def trunk(self, ids: Tensor) -> Tensor:
-        return self.convolve(torch.cat([self.embedding(ids), self.bag.embed(ids)], 2))
-
-    def forward(self, ids: Tensor) -> Tensor:
-        logits: Tensor = self.bag(ids) + super().forward(ids)
-        return self.gate(ids, logits) if self.gate else logits
-
-    def output_layers(self) -> list[nn.Linear]:
-        return [self.bag.head, *super().output_layers()]
-
-    @classmethod
-    def preset(cls, depth: int, width: float) -> dict[str, Any]:
-        return super().preset(depth, width) | Ngram.preset(depth, width)
-
-    @classmethod
-    def check(cls, config: Config) -> None:
-        super().check(config)
-        Ngram.check(config)
-        if config.norm != "batch":
-            raise SvdcnnError(f"a {config.arch} has only batch norm: use --arch svdcnn for another")
-
-
-def bag_of(model: Network) -> Bag | None:
-    return model.bag if isinstance(model, Ngram | NgramSVDCNN) else None
+def require_finite(name: str, array: NDArray[Any]) -> None:
+    if not np.isfinite(array).all():
+        raise SvdcnnError(f"{name} holds NaN or infinity, so training diverged: use an earlier checkpoint")

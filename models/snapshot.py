@@ -10,12 +10,11 @@ import torch
 from torch import Tensor
 
 from svdcnn.base.errors import SvdcnnError
+from svdcnn.models.checkpoint import MAX_BYTES
 from svdcnn.models.config import Block, Config
 from svdcnn.models.network import Network
 from svdcnn.models.weights import restore
 from svdcnn.runtime.encoder import FIRST_CHARACTER, PADDING, UNKNOWN
-
-MAX_BYTES = 1_000_000_000
 
 _OUTSIDE_BLOCKS = {"embed": "embedding", "layers.0": "stem", "fc_layers.0": "head"}
 _INSIDE_BLOCKS = {

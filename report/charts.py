@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from svdcnn.report.direction import phrase, text_spans, with_isolates
+from svdcnn.base.terminal import phrase
+from svdcnn.report.direction import text_spans, with_isolates
 from svdcnn.report.names import short_names, text_width
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 from unicodedata import bidirectional
 
-from svdcnn.base.terminal import printable
+from svdcnn.base.terminal import Phrase, printable
 
 Direction = Literal["ltr", "rtl"]
 
@@ -28,27 +28,6 @@ _OUR_WORDS = re.compile(r"([,:;.] | [a-z]+(?= ))")  # what stands between two us
 class Span(NamedTuple):
     text: str
     direction: Direction | None = None  # None where the text needs no isolating
-
-
-class Phrase(str):
-    """A string that remembers which of its parts are users' texts. `phrase` and `joined` make one."""
-
-    parts: tuple[str, ...]  # our words and a user's text, by turns
-
-
-def phrase(template: str, *texts: str) -> Phrase:
-    """Put a user's text in place of each `{}`, so that a page can isolate it."""
-    first, *words = template.split("{}")
-    parts = first, *(part for pair in zip(texts, words, strict=True) for part in pair)
-    made = Phrase("".join(parts))
-    made.parts = parts
-    return made
-
-
-def joined(separator: str, texts: Iterable[str]) -> Phrase:
-    """Join users' texts, so that a page can isolate each of them."""
-    listed = list(texts)
-    return phrase(separator.join(["{}"] * len(listed)), *listed)
 
 
 def text_spans(text: str) -> list[Span]:

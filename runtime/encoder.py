@@ -7,9 +7,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from svdcnn.base.errors import SvdcnnError, require_int
 from svdcnn.runtime.folding import DOT_ABOVE, MAX_REPLACEMENT, STRANGER, SYLLABLES, jamo_of, read_folding
 
 PADDING, UNKNOWN, FIRST_CHARACTER = 0, 1, 2
+MAX_ALPHABET = 65_536
 
 Ids = NDArray[np.int32]
 Floats = NDArray[np.float32]
@@ -157,3 +159,13 @@ def _ascii_tables(table: _Table, marks: str) -> tuple[bytes, bytes] | None:
         return None
     dropped = bytes(point for point, ids in enumerate(ascii_ids) if not ids)
     return bytes(ord(ids or "\0") for ids in ascii_ids).ljust(256, b"\0"), dropped
+
+
+def check_alphabet(alphabet: str) -> None:
+    if not isinstance(alphabet, str) or not is_unicode(alphabet) or len(set(alphabet)) < len(alphabet):
+        raise SvdcnnError("the alphabet must be a string with no repeated character")
+    require_int("the alphabet's size", len(alphabet), 1, MAX_ALPHABET)
+
+
+def is_unicode(text: str) -> bool:
+    return not any("\ud800" <= character <= "\udfff" for character in text)

@@ -7,7 +7,7 @@ ids are the same under every Python and in every runtime. docs/format.md specifi
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import chain, groupby
@@ -57,6 +57,12 @@ def normalize(text: str) -> str:
         folded = _runs_of_marks().sub(_in_order, unicodedata.normalize("NFD", folded))
     words = folded.split()
     return f" {' '.join(words)} " if words else ""
+
+
+def is_spaced(texts: Sequence[str]) -> bool:
+    """Return whether spaces part the words, as they do not in Chinese, Japanese or Thai."""
+    sample = "".join(text.strip() for text in texts[:1000])
+    return sample.count(" ") > 0.05 * len(sample)
 
 
 def alphabet_for(texts: Iterable[str], most: int) -> str:

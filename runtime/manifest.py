@@ -2,19 +2,16 @@
 
 import json
 import zlib
-from collections import Counter
 from dataclasses import asdict, dataclass, fields
 from math import ceil
 
 from svdcnn.base.errors import SvdcnnError, require_int
-from svdcnn.runtime.encoder import Encoder
+from svdcnn.runtime.encoder import Encoder, check_alphabet, is_unicode
 from svdcnn.runtime.folding import check_folding
-from svdcnn.runtime.task import Task, task_for
+from svdcnn.runtime.task import Task, check_labels, check_threshold, check_thresholds, task_for
 
 VERSION = 3  # the newest that this release reads
 MAX_LENGTH = 8192
-MAX_LABELS = 10_000
-MAX_ALPHABET = 65_536
 
 # The line sits in each format's own metadata slot. Its fixed opening lets a runtime find it with a
 # byte search, and check the file, before any parser or engine sees bytes that may be damaged.
@@ -107,40 +104,9 @@ class Manifest:
         return json.dumps(head | body, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
 
 
-def check_labels(labels: tuple[str, ...]) -> None:
-    require_int("the number of labels", len(labels), 2, MAX_LABELS)
-    if not all(isinstance(label, str) and label and _is_unicode(label) for label in labels):
-        raise SvdcnnError("every label must be a non-empty string")
-    label, count = Counter(labels).most_common(1)[0]
-    if count > 1:
-        raise SvdcnnError(f"the label {label!r} appears {count} times")
-
-
-def check_alphabet(alphabet: str) -> None:
-    if not isinstance(alphabet, str) or not _is_unicode(alphabet) or len(set(alphabet)) < len(alphabet):
-        raise SvdcnnError("the alphabet must be a string with no repeated character")
-    require_int("the alphabet's size", len(alphabet), 1, MAX_ALPHABET)
-
-
-def check_threshold(threshold: object) -> None:
-    if isinstance(threshold, bool) or not isinstance(threshold, int | float) or not 0 <= threshold <= 1:
-        raise SvdcnnError(f"the threshold must be a number from 0 to 1, such as 0.9, not {threshold!r:.40}")
-
-
-def check_thresholds(thresholds: tuple[float, ...], labels: int) -> None:
-    if len(thresholds) not in (0, labels):
-        raise SvdcnnError("only a multi-label model has `thresholds`, and then one for each label")
-    for each in thresholds:
-        check_threshold(each)
-
-
 def check_columns(text: tuple[str, ...], label: str) -> None:
-    if not all(isinstance(name, str) and _is_unicode(name) for name in (*text, label)):
+    if not all(isinstance(name, str) and is_unicode(name) for name in (*text, label)):
         raise SvdcnnError("every column's name must be a string")
-
-
-def _is_unicode(text: str) -> bool:
-    return not any("\ud800" <= character <= "\udfff" for character in text)
 
 
 def checksum_offset(content: bytes) -> int:

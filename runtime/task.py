@@ -1,6 +1,7 @@
 """What the logits mean: the loss that trains them, and how they become an answer."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import exp
@@ -9,11 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svdcnn.runtime.encoder import Floats
+from svdcnn.base.errors import SvdcnnError, require_int
+from svdcnn.runtime.encoder import Floats, is_unicode
 
 # Each text's class number. With several labels a text, [texts, most labels], and NO_CLASS fills each row.
 Classes = NDArray[np.int64]
 NO_CLASS = -1
+MAX_LABELS = 10_000
 
 _FEW_LABELS = 16  # up to here, plain Python is quicker than NumPy's calls
 
@@ -166,3 +169,24 @@ def task_for(
     if multi_label:
         return MultiLabel(labels, threshold, thresholds, has_table=has_table)
     return SingleLabel(labels, threshold, has_table=has_table)
+
+
+def check_labels(labels: tuple[str, ...]) -> None:
+    require_int("the number of labels", len(labels), 2, MAX_LABELS)
+    if not all(isinstance(label, str) and label and is_unicode(label) for label in labels):
+        raise SvdcnnError("every label must be a non-empty string")
+    label, count = Counter(labels).most_common(1)[0]
+    if count > 1:
+        raise SvdcnnError(f"the label {label!r} appears {count} times")
+
+
+def check_threshold(threshold: object) -> None:
+    if isinstance(threshold, bool) or not isinstance(threshold, int | float) or not 0 <= threshold <= 1:
+        raise SvdcnnError(f"the threshold must be a number from 0 to 1, such as 0.9, not {threshold!r:.40}")
+
+
+def check_thresholds(thresholds: tuple[float, ...], labels: int) -> None:
+    if len(thresholds) not in (0, labels):
+        raise SvdcnnError("only a multi-label model has `thresholds`, and then one for each label")
+    for each in thresholds:
+        check_threshold(each)

@@ -20,7 +20,7 @@ jobs:
       fail-fast: false
       matrix:
         tools:
-          - { agp: 8.6.1, gradle: "8.9", jdk: "17" }
+          - { agp: 8.9.1, gradle: 8.11.1, jdk: "17" }
           - { agp: 9.0.1, gradle: 9.1.0, jdk: "25" }
         engine:
           - { name: litert, model: demo.tflite, option: "" }

@@ -14,4 +14,4 @@ def preset_storage(name: str, classes: int) -> float:
 
 
 def checkpoint_storage(path: Path) -> float:
-    return storage_mb(count_parameters(Checkpoint.load(path).model))
+    return storage_mb(Checkpoint.load(path).parameters)

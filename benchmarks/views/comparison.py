@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from svdcnn.base.terminal import counted
+from svdcnn.base.terminal import counted, joined, phrase
 from svdcnn.benchmarks.result import BenchResult, Case, Model
 from svdcnn.benchmarks.views.findings import (
     AT_FULL_LENGTH,
@@ -13,7 +13,6 @@ from svdcnn.benchmarks.views.findings import (
     median,
     named_models,
 )
-from svdcnn.report.direction import joined, phrase
 from svdcnn.report.table import MISSING, Table
 
 _COLUMNS = ("S", "bytes", "full length", "texts", "load", "memory", "GPU ÷ CPU", "accuracy")

@@ -3,12 +3,12 @@
 from collections import defaultdict
 
 from svdcnn.base.sizes import format_size
+from svdcnn.base.terminal import phrase
 from svdcnn.benchmarks import paper
 from svdcnn.benchmarks.result import BenchResult
 from svdcnn.benchmarks.views import findings
 from svdcnn.benchmarks.views.findings import case_name, milliseconds, named_models
 from svdcnn.report.charts import Axis, Bar, Bars, Plot, Series
-from svdcnn.report.direction import phrase
 from svdcnn.report.page import Figures
 
 

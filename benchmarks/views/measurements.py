@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from svdcnn.base.sizes import STORAGE_FORMULA, format_size
+from svdcnn.base.terminal import joined, phrase
 from svdcnn.benchmarks import paper
 from svdcnn.benchmarks.result import BenchResult, Case, Model
 from svdcnn.benchmarks.views import findings
@@ -24,7 +25,6 @@ from svdcnn.benchmarks.views.findings import (
     times,
     working,
 )
-from svdcnn.report.direction import joined, phrase
 from svdcnn.report.table import FAILED, MISSING, UNTRAINED, Table
 
 
