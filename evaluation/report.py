@@ -3,14 +3,13 @@
 from collections import defaultdict
 from pathlib import Path
 
-from svdcnn.base.terminal import counted
+from svdcnn.base.terminal import counted, joined, phrase
 from svdcnn.corpus import describe_row
 from svdcnn.evaluation.evaluator import KEPT_CHARACTERS
 from svdcnn.evaluation.result import AtThreshold, Evaluation
 from svdcnn.evaluation.scoring import interval
 from svdcnn.report.charts import Axis, Plot, Series
 from svdcnn.report.confusions import confusion_matrix
-from svdcnn.report.direction import joined, phrase
 from svdcnn.report.page import Figures, Report
 from svdcnn.report.table import FAILED, MISSING, Table
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from torch import nn
 
-from svdcnn.base.files import write_atomically
+from svdcnn.base.outputs import write_atomically
 from svdcnn.layers import Ranking
 from svdcnn.layers.ablation import Layer, rank_correlation
 from svdcnn.layers.channels import Channels, share_dropped

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from examples import findings
 from svdcnn.base.command import run
-from svdcnn.base.files import staged
+from svdcnn.base.outputs import staged
 from svdcnn.base.terminal import no_progress, note
 from svdcnn.corpus import Corpus, Row
 from svdcnn.layers import Ranking, federate_model, survey_model

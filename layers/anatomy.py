@@ -10,6 +10,7 @@ from svdcnn.models.config import Block, Config
 from svdcnn.models.network import Network
 from svdcnn.models.svdcnn import SVDCNN
 
+TABLE = "bag.table"
 # In a block: what passes its input on channel by channel, reads its input, writes its inside, and reads that.
 _SEPARABLE = ("depthwise1",), "pointwise1", ("pointwise1", "depthwise2"), "pointwise2"
 _PLAIN = (), "conv1", ("conv1",), "conv2"
@@ -20,11 +21,7 @@ def layers_of(model: Network) -> list[str]:
     names = ["embedding", "stem"] if model.config.stages else _convs(model.config)
     for name, block in _blocks(model.config).items():
         names += [name, f"{name}.shortcut"] if block.input != block.output else [name]
-    return (
-        ["bag.table", "bag.head", *names, *_linears(model)]
-        if model.config.ngrams
-        else names + _linears(model)
-    )
+    return [TABLE, "bag.head", *names, *_linears(model)] if model.config.ngrams else names + _linears(model)
 
 
 def channels_of(model: Network) -> list[Channels]:
@@ -37,6 +34,11 @@ def channels_of(model: Network) -> list[Channels]:
         for name, width, reader in zip(chain, widths, chain[1:], strict=False)
     ]
     return [*(_trunk_channels(model, linears[0]) if config.stages else ()), *plain]
+
+
+def table_rows(config: Config) -> list[Channels]:
+    """Return a table's rows as channels, which a federated client can go without. No weight reads them."""
+    return [Channels(TABLE, config.ngrams.rows, (TABLE,), ())] if config.ngrams else []
 
 
 def resized(model: Network, widths: Mapping[str, int]) -> Config:

@@ -8,38 +8,47 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
+from torch import Tensor
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.sizes import parse_size
-from svdcnn.base.terminal import Progress, no_progress
+from svdcnn.base.terminal import Progress, counted, no_progress
 from svdcnn.benchmarks.timing import Job, interleave
 from svdcnn.corpus.reader import Data, as_corpus
+from svdcnn.evaluation.held_out import Scored
+from svdcnn.evaluation.scoring import some
 from svdcnn.export.pipeline import classifier_for, convert, exported_bytes
+from svdcnn.export.size import most_bytes
 from svdcnn.layers.ablation import Ranking
 from svdcnn.layers.anatomy import channels_of
 from svdcnn.layers.channels import cut
 from svdcnn.layers.data import dataset_for, overlaps
 from svdcnn.layers.survey import affordable_rows, rank_network
 from svdcnn.layers.width_search import channels_to_keep, fitting_config, priorities, require_reachable
-from svdcnn.models.checkpoint import Checkpoint, Source, as_checkpoint, path_of
+from svdcnn.models.checkpoint import (
+    Checkpoint,
+    Source,
+    WithCheckpoint,
+    as_checkpoint,
+    path_of,
+    remembered,
+    text_hashes,
+)
 from svdcnn.models.config import Config, GateShape
-from svdcnn.models.network import count_parameters
 from svdcnn.models.ngram import Gate
-from svdcnn.models.weights import outside_gate, restore, without_gate
+from svdcnn.models.weights import restore
 from svdcnn.runtime.classifier import Classifier
-from svdcnn.runtime.encoder import Floats
-from svdcnn.training.batches import Batches
-from svdcnn.training.calibration import calibrated, texts_after_training, with_ranges
-from svdcnn.training.dataset import Dataset, Scored, with_test
-from svdcnn.training.distributed import Ranks
-from svdcnn.training.fit import Stage, fit
-from svdcnn.training.gate import GateTraining, gate_for, with_gate
-from svdcnn.training.learners import learner_for
-from svdcnn.training.network import most_bytes, with_rows
-from svdcnn.training.recipes import NOISE, Recipe
-from svdcnn.training.run import TrainingRun, WithCheckpoint
-from svdcnn.training.splits import fingerprints, remembered
-from svdcnn.training.table import TableTraining
+from svdcnn.training.calibration import Calibration
+from svdcnn.training.dataset import Dataset, joined, with_test
+from svdcnn.training.features import gate_for, with_rows
+from svdcnn.training.neural.batches import Batches, Labeller
+from svdcnn.training.neural.fit import fit
+from svdcnn.training.neural.learners import learner_for
+from svdcnn.training.neural.recipes import NOISE, Recipe
+from svdcnn.training.neural.train import calibrated, calibration_of, fit_convs, with_ranges, with_table
+from svdcnn.training.off_topic import GateTrainer
+from svdcnn.training.run import TrainingRun
+from svdcnn.training.train import Trainer
 
 MINUTES = 10.0
 METHODS = ("ranked", "even")
@@ -91,63 +100,61 @@ def shrink_model(
     progress: Progress = no_progress,
     on_note: Callable[[str], None] | None = None,
 ) -> Shrinking:
-    """Remove channels until the int8 export fits `size`, then distil from the original on `data`.
+    """Remove rows and channels until the int8 export fits `size`, and then train it again on `data`.
 
-    It ends at `minutes` or `steps`, or else within 10 minutes. A stopped run resumes when called again.
+    Convs end at `minutes` or `steps`, or else within 10 minutes, and a stopped run resumes.
     """
-    limit, minutes = parse_size(size), MINUTES if minutes is None and steps is None else minutes
+    limit, original = parse_size(size), as_checkpoint(checkpoint, labels)
+    minutes = MINUTES if minutes is None and steps is None and not original.config.is_table else minutes
     run = TrainingRun(output, minutes=minutes, steps=steps, seed=seed, progress=progress, on_note=on_note)
     if (method := method.lower()) not in METHODS:
         raise SvdcnnError(f"--method must be {' or '.join(METHODS)}, not {method!r:.40}")
-    original = as_checkpoint(checkpoint, labels)
     corpus, tested = (
         as_corpus(data, **original.reading),
         None if test is None else as_corpus(test, **original.reading),
     )
     run.check_output([path_of(checkpoint), corpus.path, tested.path if tested else None])
-    gate = _gate_within(original.model.config, limit)
-    room = limit - _gate_bytes(original.model.config, gate)
-    require_reachable(_ungated(original), room)
+    gate = _gate_within(original.config, limit)
+    room = limit - _gate_bytes(original.config, gate)
+    require_reachable(original.with_gate(None), room)
 
     progress("reading", 0, 1)
-    dataset = with_test(dataset_for(original.model.config, corpus, seed), tested)
-    run.warn(*dataset.notes, *overlaps(original, dataset, dataset.scored.texts))
-    run.ranks = Ranks.alone()
+    dataset = with_test(dataset_for(original.config, corpus, seed), tested)
+    scored = dataset.test or dataset.validation.scored()
+    run.warn(*dataset.notes, *overlaps(original, dataset, scored.texts))
     original = original if original.ranges else with_ranges(original, dataset)
     # Whole minutes, so that a resumed run makes the same choices.
     effort = min(1, round(minutes) / _MINUTES_FOR_FULL_EFFORT) if minutes else 1
-    ranking, scored, shrunk, taken = None, original, original, 0
-    with run.running():
-        if exported_bytes(original) <= limit:
-            run.warn(f"it already fits in {limit:,} bytes, so its weights are unchanged")
-        else:
-            if method == "ranked" and channels_of(original.model):
-                rows = affordable_rows(original.model, dataset.validation.texts, effort)
-                sample = dataset.validation.take(range(min(rows, len(dataset.validation))))
-                ranking = rank_network(original, sample, seed, progress)
-            progress("choosing channels", 0, 1)
-            bare, last_gate = _ungated(original), _gate_of_shape(run, original, gate, dataset)
-            config, widths = fitting_config(bare, room, priorities(ranking) if ranking else {})
-            scored, shrunk, taken = _recovered(run, dataset, bare, config, widths, effort)
-            seen = dataset.train + dataset.validation if config.ngrams else dataset.train
-            learnt = remembered(fingerprints(config, seen.texts), original)
-            scored, shrunk = (
-                with_gate(scored, last_gate),
-                replace(with_gate(shrunk, last_gate), learnt=learnt),
-            )
-        progress("scoring", 0, 1)
-        run.write(shrunk)
-    before, after = _figures((original, shrunk if dataset.test else scored), dataset.scored)
+    ranking, validated, shrunk, taken = None, original, original, 0
+    if exported_bytes(original) <= limit:
+        run.warn(f"it already fits in {limit:,} bytes, so its weights are unchanged")
+    else:
+        _require_every_label(dataset, corpus.name)
+        if method == "ranked" and channels_of(original.model):
+            rows = affordable_rows(original.model, dataset.validation.texts, effort)
+            sample = dataset.validation.take(range(min(rows, len(dataset.validation))))
+            ranking = rank_network(original, sample, seed, progress)
+        progress("choosing channels", 0, 1)
+        bare, last_gate = original.with_gate(None), _gate_of_shape(run, original, gate, dataset)
+        config, widths = fitting_config(bare, room, priorities(ranking) if ranking else {})
+        whole = replace(dataset, train=joined([dataset.train, dataset.validation], len(dataset.labels)))
+        validated, shrunk, taken = _recovered(run, dataset, whole, bare, config, widths, effort)
+        seen = (dataset if shrunk is validated else whole).train
+        learnt = remembered(text_hashes(config, seen.texts), original)
+        validated, shrunk = validated.with_gate(last_gate), shrunk.with_gate(last_gate).replace(learnt=learnt)
+    progress("scoring", 0, 1)
+    run.write(shrunk)
+    before, after = _figures((original, shrunk if dataset.test else validated), scored)
     if (found := exported_bytes(shrunk)) > limit:  # its weights differ from those that were measured
         run.warn(f"an export has {found:,} bytes, which is over the limit: ask for a little less")
     if before.accuracy - after.accuracy > _LARGE_LOSS:
-        run.warn(f"accuracy fell to {after.accuracy:.1%} after {taken:,} steps: try more --minutes")
+        run.warn(f"accuracy fell to {after.accuracy:.1%} after {counted(taken, 'step')}: try more --minutes")
     return Shrinking(
         path=run.output,
-        name=original.model.config.name,
+        name=original.config.name,
         limit=limit,
         method=method,
-        split=dataset.scored.split,
+        split=scored.split,
         before=before,
         after=after,
         ranking=ranking,
@@ -157,12 +164,16 @@ def shrink_model(
     ).holding(shrunk)
 
 
-def _ungated(checkpoint: Checkpoint) -> Checkpoint:
-    return replace(checkpoint, model=without_gate(checkpoint.model), initial=outside_gate(checkpoint.initial))
+def _require_every_label(dataset: Dataset, name: str) -> None:
+    sizes = dataset.train.members(len(dataset.labels)).sum(0)
+    if absent := [label for label, size in zip(dataset.labels, sizes, strict=True) if not size]:
+        raise SvdcnnError(
+            f"{name} has no rows of {some(absent)}, which the smaller model would forget: add some"
+        )
 
 
 def _gate_within(config: Config, limit: int) -> GateShape | None:
-    """Its own, while that is a small part of the size."""
+    """Return its own gate, while that is a small part of the size."""
     if config.ngrams and config.gate and config.gate.rows > _GATE_SHARE * limit:
         return gate_for(config.ngrams, limit)
     return config.gate
@@ -178,14 +189,58 @@ def _gate_bytes(config: Config, gate: GateShape | None) -> int:
 def _gate_of_shape(
     run: TrainingRun, original: Checkpoint, shape: GateShape | None, dataset: Dataset
 ) -> Gate | None:
-    config = original.model.config
+    config = original.config
     if shape == config.gate:
-        return getattr(original.model, "gate", None)
+        return original.table.gate if shape else None
     run.warn("its gate against off-topic text is learnt again, smaller, without any --off-topic examples")
-    return GateTraining(replace(config, gate=shape), [dataset], run.seed).gate(dataset)
+    return GateTrainer(run, replace(config, gate=shape), [dataset]).gate(dataset) if shape else None
 
 
 def _recovered(
+    run: TrainingRun,
+    dataset: Dataset,
+    whole: Dataset,
+    original: Checkpoint,
+    config: Config,
+    widths: Mapping[str, int],
+    effort: float,
+) -> tuple[Checkpoint, Checkpoint, int]:
+    """Return the model before it has learnt any validation row, the one to keep, and the steps taken."""
+    if not config.ngrams:
+        return _distilled(run, dataset, original, config, widths, effort)
+    # With other rows every hash changes, so the table is learnt again. Convs need their head to stay.
+    tables, head = Trainer(run, config), None if config.is_table else original.table.head
+    first = tables.fit(dataset, "training the table", head)
+    if not first.finished:
+        raise SvdcnnError(
+            f"time ran out at step {first.steps:,}, so nothing was written: give it more --minutes"
+        )
+    final = tables.fit_in_time(whole, "training the table on every row", first.model.head)
+    models, steps = [fit.model for fit in (first, final) if fit], first.steps
+    if config.is_table:
+        logits = first.model.logits(dataset.validation.texts)
+        calibration = Calibration.of(config.task, [logits], dataset.validation.classes)
+        thresholds = {"threshold": calibration.threshold, "thresholds": calibration.thresholds}
+        found = [
+            original.replace(model=calibration.applied(model).weights, initial={}, **thresholds)
+            for model in models
+        ]
+        return found[0], found[-1], steps
+    weights, initial = _cut(run, dataset, original, widths, effort)
+    start = restore(config, {**weights, **first.model.state_dict()})
+    network, state = fit_convs(run, start, first.model, dataset, Recipe(), fresh=True)
+    calibration, empty = (
+        calibration_of(network, dataset),
+        {"bag.table.weight": torch.zeros(first.model.table.shape)},
+    )
+    shrunk = original.replace(initial=initial and initial | empty, ranges={})
+    found = [
+        calibrated(shrunk.replace(model=with_table(network, model)), dataset, calibration) for model in models
+    ]
+    return found[0], found[-1], state.step
+
+
+def _distilled(
     run: TrainingRun,
     dataset: Dataset,
     original: Checkpoint,
@@ -193,35 +248,36 @@ def _recovered(
     widths: Mapping[str, int],
     effort: float,
 ) -> tuple[Checkpoint, Checkpoint, int]:
-    """Before it has learnt any validation row, the one to keep, and the steps that it took."""
-    model, teacher = original.model, classifier_for(original, int8=True)
-
-    def labeller(texts: Sequence[str]) -> Floats:
-        return teacher.task.probabilities(teacher.logits_many(texts))
-
-    usual = dataset.train.usual_length(model.config.length)
-    # The cut is made in the learner, whose head does not depend on what the channels make of padding.
-    whole = learner_for(restore(model.config, model.state_dict()), usual, _RECOVERY)
-    batches = Batches(dataset, whole, _RECOVERY, labeller, run.seed).starting_at(0)
-    weighed_on = islice(batches, max(2, int(effort * _BATCHES_TO_WEIGH)))
-    kept = channels_to_keep(whole, channels_of(model), widths, weighed_on)
-    weights, initial = (
-        cut(whole.model.state_dict(), kept),
-        cut(original.initial, kept) if original.initial else {},
+    weights, initial = _cut(run, dataset, original, widths, effort)
+    learner = learner_for(
+        restore(config, weights), dataset.train.usual_length(config.length), _RECOVERY, head_as_is=True
     )
-    if config.ngrams:
-        # With other rows every hash changes, so the table is learnt again, under the same head.
-        empty = {"bag.table.weight": torch.zeros(config.ngrams.rows, config.ngrams.width)}
-        stages = TableTraining(run, dataset, Recipe(), start=0.2, fresh=True, labeller=labeller)
-        trained, state = stages.train(restore(config, weights | empty))
-        shrunk = replace(original, model=trained, initial=initial and initial | empty, ranges={})
-        return *stages.finish(shrunk, dataset, dataset.validation), state.step
-    learner = learner_for(restore(config, weights), usual, _RECOVERY, head_as_is=True)
-    stage = Stage("recovering", "try a larger size", texts_after=texts_after_training(dataset))
-    state = fit(run, learner, dataset, replace(_RECOVERY, noise=NOISE), labeller, stage)
-    shrunk = replace(original, model=restore(config, state.best), initial=initial, ranges={})
-    shrunk = calibrated(shrunk, dataset)
+    state = fit(run, learner, dataset, replace(_RECOVERY, noise=NOISE), _labeller(original))
+    shrunk = calibrated(
+        original.replace(model=restore(config, state.best), initial=initial, ranges={}), dataset
+    )
     return shrunk, shrunk, state.step
+
+
+def _labeller(original: Checkpoint) -> Labeller:
+    teacher = classifier_for(original, int8=True)
+    return lambda texts: teacher.task.probabilities(teacher.logits_many(texts))
+
+
+def _cut(
+    run: TrainingRun, dataset: Dataset, original: Checkpoint, widths: Mapping[str, int], effort: float
+) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """Return the weights and the initial weights, without the channels that the loss would miss least."""
+    model = original.model
+    # The cut is made in the learner, whose head does not depend on what the channels make of padding.
+    usual = dataset.train.usual_length(model.config.length)
+    learner = learner_for(restore(model.config, model.state_dict()), usual, _RECOVERY)
+    batches = Batches(dataset, learner, _RECOVERY, _labeller(original), run.seed).starting_at(0)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(run.seed)  # for Char-CNN's dropout
+        weighed_on = islice(batches, max(2, int(effort * _BATCHES_TO_WEIGH)))
+        kept = channels_to_keep(learner, channels_of(model), widths, weighed_on)
+    return cut(learner.model.state_dict(), kept), cut(original.initial, kept) if original.initial else {}
 
 
 def _figures(checkpoints: Sequence[Checkpoint], scored: Scored) -> list[Figures]:
@@ -231,7 +287,7 @@ def _figures(checkpoints: Sequence[Checkpoint], scored: Scored) -> list[Figures]
     interleave(jobs)
     return [
         Figures(
-            count_parameters(checkpoint.model),
+            checkpoint.parameters,
             len(file),
             scored.accuracy(classifier),
             fmean(job.milliseconds),

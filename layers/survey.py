@@ -15,12 +15,11 @@ from svdcnn.layers.ablation import REPEATS, Ranking, rank_layers
 from svdcnn.layers.anatomy import layers_of
 from svdcnn.layers.data import dataset_for, held_out_first
 from svdcnn.models import Checkpoint, build
-from svdcnn.models.checkpoint import Source, as_checkpoint, path_of
+from svdcnn.models.checkpoint import Source, as_checkpoint, learnt_by, path_of
 from svdcnn.models.network import Network
 from svdcnn.runtime.classifier import Classifier
 from svdcnn.runtime.encoder import Floats
 from svdcnn.training.dataset import Examples
-from svdcnn.training.splits import learnt_by
 
 MAX_ROWS = 100_000
 _FEWEST_ROWS, _USUAL_ROWS = 64, 1000
@@ -49,7 +48,7 @@ def survey_model(
     if rows is not None:
         require_int("--rows", rows, 1, MAX_ROWS)
     loaded = as_checkpoint(checkpoint, labels)
-    dataset = dataset_for(loaded.model.config, as_corpus(data, **loaded.reading), seed)
+    dataset = dataset_for(loaded.config, as_corpus(data, **loaded.reading), seed)
     sample = held_out_first(dataset, rows or affordable_rows(loaded.model, dataset.validation.texts))
     notes = (
         [] if loaded.initial else ["the checkpoint has no initial weights, so layers get only random ones"]
@@ -57,9 +56,7 @@ def survey_model(
     if loaded.learnt is not None:
         notes += learnt_by(loaded, sample.texts)
     ranking = rank_network(loaded, sample, seed, progress)
-    return Survey(
-        path_of(checkpoint), loaded.model.config.name, len(sample), ranking, (*dataset.notes, *notes)
-    )
+    return Survey(path_of(checkpoint), loaded.config.name, len(sample), ranking, (*dataset.notes, *notes))
 
 
 def rank_network(checkpoint: Checkpoint, sample: Examples, seed: int, progress: Progress) -> Ranking:
@@ -68,7 +65,7 @@ def rank_network(checkpoint: Checkpoint, sample: Examples, seed: int, progress: 
         model,
         layers_of(model),
         lambda _: float(model.config.task.is_right(_logits(model, sample.texts), sample.classes).mean()),
-        initial=checkpoint.initial or None,
+        initial={name: torch.as_tensor(tensor) for name, tensor in checkpoint.initial.items()} or None,
         fresh=lambda: build(model.config).state_dict(),
         seed=seed,
         progress=progress,

@@ -1,11 +1,10 @@
 """A ranking or a shrinking, as tables and as a page."""
 
-from svdcnn.base.terminal import counted
+from svdcnn.base.terminal import counted, phrase
 from svdcnn.layers.ablation import Ranking
 from svdcnn.layers.shrinker import Shrinking
 from svdcnn.layers.survey import Survey
 from svdcnn.report.charts import Axis, HeatMap, Plot, Series
-from svdcnn.report.direction import phrase
 from svdcnn.report.page import Figures, Report
 from svdcnn.report.table import MISSING, Table
 

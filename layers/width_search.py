@@ -12,13 +12,15 @@ import torch
 from torch import Tensor
 
 from svdcnn.base.errors import SvdcnnError
+from svdcnn.export.size import most_bytes
 from svdcnn.layers.ablation import Ranking
 from svdcnn.layers.anatomy import channels_of, resized
 from svdcnn.layers.channels import Channels
 from svdcnn.models import Checkpoint, Config
-from svdcnn.training.batches import Batch
-from svdcnn.training.learners import NetworkLearner
-from svdcnn.training.network import CONVS_SHARE, most_bytes, with_rows
+from svdcnn.training.features import with_rows
+from svdcnn.training.neural.batches import Batch
+from svdcnn.training.neural.learners import NetworkLearner
+from svdcnn.training.neural.network import CONVS_SHARE
 
 _STEP = 8  # channels; above 64 it is twice that, which the int8 kernels compute at a time
 _LEAST_PRIORITY = 0.4
@@ -43,7 +45,7 @@ def require_reachable(checkpoint: Checkpoint, limit: int) -> None:
 
 
 def fitting_widths(checkpoint: Checkpoint, limit: int, priority: Mapping[str, float]) -> dict[str, int]:
-    """The widest that fit, by layer. With no `priority`, every layer keeps the same share."""
+    """Return the widest that fit, by layer. With no `priority`, every layer keeps the same share."""
     sets = channels_of(checkpoint.model)
     choices = list(
         {tuple(each.items()): each for each in (_widths(sets, x, priority) for x in _SHARES)}.values()
@@ -52,18 +54,17 @@ def fitting_widths(checkpoint: Checkpoint, limit: int, priority: Mapping[str, fl
 
 
 def bytes_at(checkpoint: Checkpoint, widths: Mapping[str, int]) -> int:
-    """With a table of n-grams, at its fewest rows."""
+    """Return the size at these widths, with any table of n-grams at its fewest rows."""
     config = resized(checkpoint.model, widths)
-    return most_bytes(
-        replace(config, ngrams=config.ngrams and with_rows(config.ngrams, 0)), checkpoint.credit
-    )
+    extra = " ".join([checkpoint.credit, *checkpoint.text_columns, checkpoint.label_column])
+    return most_bytes(replace(config, ngrams=config.ngrams and with_rows(config.ngrams, 0)), extra)
 
 
 def fitting_config(
     checkpoint: Checkpoint, limit: int, priority: Mapping[str, float]
 ) -> tuple[Config, dict[str, int]]:
-    """Also returns its widths. Beside a table, the convs keep to their share, and the rows take the rest."""
-    model, table = checkpoint.model, checkpoint.model.config.ngrams
+    """Return the config and its widths. Convs keep to their share, and a table's rows take the rest."""
+    model, table = checkpoint.model, checkpoint.config.ngrams
     if table is None:
         widths = fitting_widths(checkpoint, limit, priority)
         return resized(model, widths), widths

@@ -18,12 +18,11 @@ from svdcnn import Classifier, train_model
 from svdcnn.base.command import run
 from svdcnn.base.terminal import note
 from svdcnn.corpus import Corpus, Row
+from svdcnn.evaluation.held_out import mistyped
 from svdcnn.export.pipeline import classifier_for
 from svdcnn.report.table import Table, markdown_table
 from svdcnn.training import Training
-from svdcnn.training.augment import mistyped
 
-_MINUTES = 2
 _FLIPPED = 0.04
 _COOKING_TEST = 3000
 _KEYBOARD = ("qwertyuiop", "asdfghjkl;", "zxcvbnm,.")
@@ -51,7 +50,7 @@ def intervals(data: Path) -> Table:
         found = []
         for seed in range(10, 20):
             labels = _some_labels(train, count, seed)
-            done = train_model(shuffled(_with(train, labels), seed)[:200], minutes=_MINUTES, seed=seed)
+            done = train_model(shuffled(_with(train, labels), seed)[:200], seed=seed)
             classifier, scores = _classifier(done), done.evaluation.model
             # 200 rows miss some of 77 intents. Eval leaves those out, and --test counts them wrong.
             right = [_share(classifier, _with(test, each), sure=False) for each in (done.labels, labels)]
@@ -66,7 +65,7 @@ def intervals(data: Path) -> Table:
 
 
 def suspects(data: Path) -> Table:
-    """The suspects are found before any network is trained, so one step serves."""
+    """The suspects do not depend on the trained model, so one step serves."""
     rows = []
     for name, count, size, seeds in (
         ("banking77", 10, 200, 10),
@@ -82,7 +81,7 @@ def suspects(data: Path) -> Table:
             flipped = generator.sample(range(size), round(_FLIPPED * size))
             for at in flipped:
                 drawn[at] = drawn[at][0], generator.choice([each for each in labels if each != drawn[at][1]])
-            done = train_model(drawn, arch="ngram", folds=0, steps=1, minutes=1)
+            done = train_model(drawn, folds=0, steps=1)
             top = {each.row - 1 for each in done.suspects[: len(flipped)]}
             shares.append(fmean(at in top for at in flipped))
         rows.append(
@@ -111,7 +110,7 @@ def unsure(data: Path) -> Table:
         found = []
         for seed in range(3):
             labels, generator = _some_labels(train, count, seed), random.Random(seed)
-            done = train_model(shuffled(_with(train, labels), seed)[:size], minutes=_MINUTES, seed=seed)
+            done = train_model(shuffled(_with(train, labels), seed)[:size], seed=seed)
             classifier, own = _classifier(done), _with(test, labels)
             others = [text for text, label in test if label not in labels]
             typed = [(mistyped(text, generator), label) for text, label in own]
@@ -126,10 +125,10 @@ def unsure(data: Path) -> Table:
 
 
 def multi_label(data: Path) -> Table:
-    """fastText is autotuned to our file's size, for as long as we may train."""
+    """fastText is autotuned to our file's size, for five minutes."""
     every = _cooking(data)
     train, test = every[:-_COOKING_TEST], every[-_COOKING_TEST:]
-    done = train_model(train, multi_label=True, minutes=5)
+    done = train_model(train, multi_label=True)
     answers = _classifier(done).predict_many(row.text for row in test)
     hits = sum(len({*each.labels} & {*row.labels}) for each, row in zip(answers, test, strict=True))
     f1 = 2 * hits / sum(len(each.labels) + len(row.labels) for each, row in zip(answers, test, strict=True))

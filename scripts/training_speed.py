@@ -15,12 +15,13 @@ from svdcnn.base.command import run
 from svdcnn.base.terminal import Progress, note, progress_bar
 from svdcnn.benchmarks.timing import Job, interleave
 from svdcnn.corpus import Corpus
+from svdcnn.models.weights import fresh_network
 from svdcnn.report.table import print_facts
-from svdcnn.training.batches import Batch, Batches
 from svdcnn.training.dataset import Dataset, read_dataset
-from svdcnn.training.learners import NetworkLearner, first_learner
-from svdcnn.training.network import Shape, fresh_network
-from svdcnn.training.recipes import Recipe
+from svdcnn.training.neural.batches import Batch, Batches
+from svdcnn.training.neural.learners import NetworkLearner, first_learner
+from svdcnn.training.neural.network import Shape
+from svdcnn.training.neural.recipes import Recipe
 
 _BATCHES = 32
 
@@ -41,7 +42,7 @@ def benchmark(
 
 def _windows(dataset: Dataset, length: int, progress: Progress) -> dict[str, str]:
     """Both take the same batches of whole texts, with the same kernels, in float."""
-    recipe, config = Recipe(augment=False), Shape("svdcnn", length=length).fitted(dataset, note)
+    recipe, config = Recipe(augment=False), Shape("svdcnn", length=length).config(dataset, Recipe(), "", note)
     usual = dataset.train.usual_length(length)
     cut, whole = (
         first_learner(fresh_network(config), usual, each) for each in (recipe, replace(recipe, windows=False))
@@ -59,7 +60,7 @@ def _windows(dataset: Dataset, length: int, progress: Progress) -> dict[str, str
 
 
 def _stepper(learner: NetworkLearner, recipe: Recipe) -> Callable[[Batch], None]:
-    optimizer = learner.train().optimizer(recipe)
+    optimizer = recipe.optimizer(learner.train().parameters())
 
     def step(batch: Batch) -> None:
         optimizer.zero_grad()

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
+from svdcnn.evaluation.held_out import Confusion, Evaluation, Scores
 from svdcnn.layers.ablation import Layer, Ranking
 from svdcnn.layers.shrinker import Figures, Shrinking
 from svdcnn.layers.survey import Survey
-from svdcnn.training.evaluation import Confusion, Evaluation, Scores
-from svdcnn.training.fit import Validation
-from svdcnn.training.review import Conflict, Suspect
-from svdcnn.training.trainer import Training
+from svdcnn.training.label_errors import Conflict, Suspect
+from svdcnn.training.neural.fit import Validation
+from svdcnn.training.train import Training
 
 # Each reads from right to left, word by word.
 ARABIC = "مشكلة iPhone جديد"

@@ -14,8 +14,7 @@ from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.export.pipeline import convert
 from svdcnn.models import Checkpoint, Config, Ngrams, build
 from svdcnn.models.config import PAPER_ALPHABET, GateShape
-from svdcnn.models.ngram import bag_of
-from svdcnn.models.predict import encoder_for
+from svdcnn.models.ngram_svdcnn import bag_of
 from svdcnn.runtime.encoder import pad
 from svdcnn.runtime.folding import folding_for
 
@@ -60,7 +59,7 @@ def small_checkpoint(name="svdcnn-9", *, seed=0, width=1 / 8, length=256, labels
     """Random weights, with norms and biases that are far from their defaults, as they are after training."""
     torch.manual_seed(seed)
     model = build(Config.preset(name, labels=labels, width=width, length=length, **fields))
-    encode = encoder_for(model)
+    encode = model.config.encoder()
     batch = torch.from_numpy(
         np.concatenate([pad(encode(text), length) for text in texts_for(model.config, 8)])
     )

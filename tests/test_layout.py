@@ -36,8 +36,8 @@ def test_every_write_goes_through_the_one_rule():
     for folder in ("api", *LEVELS.keys() - {"base"}):
         for path in (ROOT / folder).rglob("*.py"):
             for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                if isinstance(node, ast.ImportFrom) and node.module == "svdcnn.base.files":
-                    assert {each.name for each in node.names} <= {"check_file", "read_bytes"}, path
+                if isinstance(node, ast.ImportFrom) and node.module == "svdcnn.base.outputs":
+                    assert not {name.name for name in node.names} & {"staged", "write_atomically"}, path
 
 
 def test_every_package_goes_in_the_wheel():

@@ -1,8 +1,8 @@
 """svdcnn-train."""
 
 import time
-from contextlib import nullcontext
 from dataclasses import asdict
+from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from typer import Argument, Option
 from svdcnn.base import options
 from svdcnn.base.command import run
 from svdcnn.base.outputs import refuse_inputs
-from svdcnn.base.terminal import no_progress, note, progress_bar
+from svdcnn.base.terminal import note, progress_bar
 from svdcnn.corpus import Corpus, read_labels
 from svdcnn.models.architectures import ARCHITECTURES
 from svdcnn.report.page import check_report, present, write_report
@@ -33,10 +33,10 @@ def train(
     ] = None,
     minutes: Annotated[
         float | None,
-        Option(metavar="M", help="At most, for the whole run. [default: 10, or 30 with a teacher]"),
+        Option(metavar="M", help="At most, for the whole run. [default: none, or 10 for convs]"),
     ] = None,
     steps: Annotated[
-        int | None, Option(metavar="N", help="Batches to train on. With --seed, a run repeats.")
+        int | None, Option(metavar="N", help="Batches to train on. [default: by the data]")
     ] = None,
     seed: Annotated[int, Option(metavar="N")] = 0,
     arch: Annotated[
@@ -46,15 +46,19 @@ def train(
     width: Annotated[
         float | None, Option(metavar="W", help="A multiple of the paper's widths, such as 0.5.")
     ] = None,
-    length: Annotated[int | None, Option(metavar="N", help="Characters that the model reads.")] = None,
+    length: Annotated[
+        int | None, Option(metavar="N", help="Characters that the model reads. [default: 4,096 for a table]")
+    ] = None,
     norm: Annotated[
         str | None, Option(metavar="NAME", help="batch, or group, which exports in float. [default: batch]")
     ] = None,
     max_size: Annotated[
-        str | None, Option(metavar="SIZE", help="Of the int8 file, such as 100KB. [default: 1MB]")
+        str | None,
+        Option(metavar="SIZE", help="Of the int8 file, such as 100KB. [default: 1MB, or what labels need]"),
     ] = None,
     start_from: Annotated[
-        Path | None, Option("--from", metavar="CHECKPOINT", help="Fine-tune this, with the data's labels.")
+        Path | None,
+        Option("--from", metavar="CHECKPOINT", help="Fine-tune this: keep its labels, and add the data's."),
     ] = None,
     teacher: Annotated[bool, Option("--teacher", help="Learn from a pretrained encoder too.")] = False,
     teacher_model: Annotated[
@@ -69,64 +73,41 @@ def train(
     label: options.LabelColumn = None,
     encoding: options.Encoding = None,
     as_json: options.Json = False,
-) -> int:
-    """Train a classifier. If it is stopped, the same command resumes it."""
-    started = time.monotonic()
-    reading: dict[str, Any] = {"text": text, "label": label, "encoding": encoding}
-    if start_from:
-        from svdcnn.models import Checkpoint
+) -> None:
+    """Train a classifier: a table of n-grams in seconds, or the convs that --arch or --depth ask for."""
+    started, given = time.monotonic(), dict(locals())
+    from svdcnn.models.checkpoint import Checkpoint
+    from svdcnn.training.report import training_report
+    from svdcnn.training.run import is_first_process, minutes_left
+    from svdcnn.training.train import train_model
 
-        reading |= Checkpoint.load(start_from).reading
-    if multi_label:
-        reading["multi_label"] = True
+    reading: dict[str, Any] = {"text": text, "label": label, "encoding": encoding}
+    reading |= Checkpoint.load(start_from).reading if start_from else {}
+    reading |= {"multi_label": True} if multi_label else {}
     corpus = Corpus(data, **reading)
     reading |= {"text_columns": corpus.text_columns, "label_column": corpus.label_column}
-    tested = Corpus(test, **reading) if test else None
-    reading["label"] = None
-    spare = Corpus(unlabelled, **reading) if unlabelled else None
-    strangers = Corpus(off_topic, encoding=encoding, text_columns=corpus.text_columns) if off_topic else None
+    texts_only: dict[str, Any] = reading | {"label": None}
     refuse_inputs(output, [labels])
     check_report(report, [data, test, unlabelled, off_topic, start_from, labels, output])
-    from svdcnn.training import views
-    from svdcnn.training.distributed import is_first
-    from svdcnn.training.run import minutes_left
-    from svdcnn.training.trainer import train_model
-
-    with progress_bar() if is_first() else nullcontext(no_progress) as progress:
-        done = train_model(
-            corpus,
-            output,
-            test=tested,
-            multi_label=multi_label,
-            off_topic=strangers,
-            folds=folds,
-            arch=arch,
-            depth=depth,
-            width=width,
-            length=length,
-            norm=norm,
-            max_size=max_size,
-            start_from=start_from,
-            labels=read_labels(labels) if labels else None,
-            teacher=teacher,
-            teacher_model=teacher_model,
-            unlabelled=spare,
-            recipe=recipe,
-            learning_rate=learning_rate,
-            minutes=minutes_left(minutes, started),
-            steps=steps,
-            seed=seed,
-            progress=progress,
-            on_note=note if is_first() else None,
-        )
-    if not is_first():
-        return 0
-    present(
-        views.report(done, brief=True), heading=f"Wrote {done.path}", json=asdict(done) if as_json else None
-    )
+    # Every other option goes to `train_model` as it is.
+    chosen = {name: given[name] for name in given.keys() & signature(train_model).parameters}
+    chosen |= {
+        "data": corpus,
+        "test": test and Corpus(test, **reading),
+        "unlabelled": unlabelled and Corpus(unlabelled, **texts_only),
+        "off_topic": off_topic and Corpus(off_topic, encoding=encoding, text_columns=corpus.text_columns),
+        "labels": labels and read_labels(labels),
+        "minutes": minutes_left(minutes, started),
+    }
+    if not is_first_process():
+        train_model(**chosen)
+        return
+    with progress_bar() as progress:
+        done = train_model(**chosen, progress=progress, on_note=note)
+    json = asdict(done) if as_json else None
+    present(training_report(done, brief=True), heading=f"Wrote {done.path}", json=json)
     if report:
-        write_report(report, views.report(done), asdict(done))
-    return 0
+        write_report(report, training_report(done), asdict(done))
 
 
 def main() -> None:

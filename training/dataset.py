@@ -1,37 +1,36 @@
-"""A user's rows as examples to learn and to be scored on."""
+"""Read a user's rows, and hold some out, so that no text is scored by a model that learnt it.
 
-import hashlib
-import random
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+Texts are compared as the model reads them: normalised, cut to its length, and in its alphabet.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.corpus import Corpus
+from svdcnn.corpus import Corpus, Row, describe_row
+from svdcnn.evaluation.held_out import Scored
 from svdcnn.evaluation.samples import sample_rows
-from svdcnn.evaluation.scoring import GroundTruth
-from svdcnn.runtime.classifier import Classifier
-from svdcnn.runtime.manifest import MAX_LABELS, MAX_LENGTH
-from svdcnn.runtime.task import NO_CLASS, Classes, MultiLabel, SingleLabel, Task
-from svdcnn.training.augment import mistyped
+from svdcnn.evaluation.scoring import GroundTruth, LabelMatcher
+from svdcnn.models.checkpoint import text_hashes
+from svdcnn.models.config import Config
+from svdcnn.runtime.manifest import MAX_LENGTH
+from svdcnn.runtime.task import MAX_LABELS, NO_CLASS, Classes
 
-FEWEST_ROWS, MAX_ROWS = 20, 10_000_000
-MAX_CHARACTERS = 2_000_000_000
-MAX_LABELS_A_ROW = 100
-MAX_UNLABELLED = 1_000_000  # a larger file is sampled
-MAX_TEST_ROWS = 50_000  # as is this
-MAX_OFF_TOPIC = 20_000  # and this
+FEWEST_ROWS, MAX_ROWS, MAX_CHARACTERS, MAX_LABELS_A_ROW = 20, 10_000_000, 2_000_000_000, 100
+MAX_UNLABELLED, MAX_TEST_ROWS, MAX_OFF_TOPIC = 1_000_000, 50_000, 20_000  # a larger file is sampled
+_HELD_OUT, _MOST_HELD_OUT = 0.1, 1000
+_MOST_SCORES = 10_000_000  # held-out texts times labels
 
 
 @dataclass(frozen=True)
 class Examples:
     texts: Sequence[str]
     classes: Classes
-    targets: NDArray[np.float16] | None = None  # [texts, classes]: a teacher's probabilities, to learn
+    soft_labels: sparse.csr_array | None = None  # [texts, labels]: a teacher's probabilities
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -41,129 +40,109 @@ class Examples:
         return self.classes if self.classes.ndim == 1 else self.classes[:, 0]
 
     def members(self, labels: int) -> sparse.csr_array:
-        """[texts, labels]: 1 where the text has the label."""
+        """Return [texts, labels], with 1 where the text has the label."""
         classes = np.column_stack([self.classes])
         rows, places = (classes != NO_CLASS).nonzero()
-        return sparse.csr_array(
-            (np.ones(len(rows), np.float32), (rows, classes[rows, places])), (len(self), labels)
-        )
+        ones = np.ones(len(rows), np.float32)
+        return sparse.csr_array((ones, (rows, classes[rows, places])), (len(self), labels))
+
+    def targets(self, labels: int) -> sparse.csr_array:
+        return self.members(labels) if self.soft_labels is None else self.soft_labels
 
     def usual_length(self, most: int) -> float:
         return float(np.mean([min(len(text), most) for text in self.texts[:10_000]]))
 
-    def take(self, indices: Sequence[int] | NDArray[np.int64]) -> "Examples":
-        return Examples([self.texts[index] for index in indices], self.classes[np.asarray(indices, np.int64)])
+    def take(self, indices: ArrayLike) -> "Examples":
+        chosen = np.asarray(indices, np.int64)
+        soft_labels = None if self.soft_labels is None else self.soft_labels[chosen]
+        return Examples([self.texts[index] for index in chosen.tolist()], self.classes[chosen], soft_labels)
 
-    def spread(self, characters: float, length: int) -> "Examples":
-        """Evenly spaced ones, with about this many characters at most once each is cut to `length`."""
-        count = min(len(self), int(characters / self.usual_length(length)))
-        return self.take(np.linspace(0, len(self) - 1, count, dtype=int))
+    def first(self, characters: float, length: int = MAX_LENGTH) -> "Examples":
+        """Return the first examples, with about this many characters once each is cut to `length`."""
+        count = max(2, int(characters / self.usual_length(length)))
+        return self if count >= len(self) else self.take(range(count))
 
-    def __add__(self, other: "Examples") -> "Examples":
-        both = (
-            None
-            if self.targets is None or other.targets is None
-            else np.vstack([self.targets, other.targets])
-        )
-        return Examples([*self.texts, *other.texts], np.concatenate([self.classes, other.classes]), both)
+    def scored(self, split: str = "validation") -> Scored:
+        others = self.classes[:, 1:].tolist() if self.classes.ndim > 1 else []
+        more = [tuple(label for label in row if label != NO_CLASS) for row in others]
+        firsts = [None if label == NO_CLASS else label for label in self.first_classes.tolist()]
+        return Scored(split, self.texts, GroundTruth(firsts, more_classes=more))
 
 
-@dataclass(frozen=True)
-class Scored:
-    """The texts that a result is scored on. A test file's may have no label, or one that the model lacks."""
-
-    split: str  # validation, cross-validation or test
-    texts: Sequence[str]
-    truth: GroundTruth
-    variance: float = 1.0  # of a score on them, as a multiple of what so many separate texts would give
-
-    @classmethod
-    def of(cls, split: str, examples: Examples) -> "Scored":
-        others = examples.classes[:, 1:].tolist() if examples.classes.ndim > 1 else []
-        more = [tuple(each for each in row if each != NO_CLASS) for row in others]
-        firsts = [None if each == NO_CLASS else each for each in examples.first_classes.tolist()]
-        return cls(split, examples.texts, GroundTruth(firsts, more_classes=more))
-
-    @cached_property
-    def mistyped(self) -> list[str]:
-        generator = random.Random(0)
-        return [mistyped(text, generator) for text in self.texts]
-
-    def accuracy(self, classifier: Classifier) -> float:
-        return self.truth.accuracy(classifier.task.decide(classifier.logits_many(self.texts)).tolist()) or 0.0
+def joined(parts: Sequence[Examples], labels: int) -> Examples:
+    is_soft = any(part.soft_labels is not None for part in parts)
+    soft_labels = sparse.vstack([part.targets(labels) for part in parts], "csr") if is_soft else None
+    texts = [text for part in parts for text in part.texts]
+    return Examples(texts, np.concatenate([part.classes for part in parts]), soft_labels)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """As it is read, every row is in `train`. `splits.py` holds some out."""
+    """As it is read, every row is in `train`. A `Splitter` holds some out."""
 
     labels: tuple[str, ...]
-    train: Examples  # shuffled, so any prefix is a fair sample
+    train: Examples  # shuffled, so the first rows are a fair sample
     validation: Examples
-    digest: str = ""  # of the rows and their split, to tell whether a saved run was on this data
     notes: tuple[str, ...] = ()
     unlabelled: Sequence[str] = ()
     test: Scored | None = None
     off_topic: Sequence[str] = ()
-    numbers: Sequence[int] = ()  # each row's place in the file, until some are held out
-
-    @property
-    def task(self) -> Task:
-        return MultiLabel(self.labels) if self.train.classes.ndim > 1 else SingleLabel(self.labels)
-
-    @property
-    def scored(self) -> Scored:
-        return self.test or Scored.of("validation", self.validation)
+    numbers: Sequence[int] = ()  # each row's number in the file, until some are held out
+    lines: Mapping[int, int] = field(default_factory=dict)  # by number, where the file's line differs
 
 
 def read_dataset(
-    corpus: Corpus, seed: int, spare: Corpus | None = None, off_topic: Corpus | None = None
+    corpus: Corpus,
+    seed: int,
+    *,
+    known: Sequence[str] = (),
+    test: Corpus | None = None,
+    unlabelled: Corpus | None = None,
+    off_topic: Corpus | None = None,
 ) -> Dataset:
+    """Read and shuffle the rows. The `known` labels are a checkpoint's: they stay first, rows or none."""
     if not corpus.labelled:
         raise SvdcnnError(f"{corpus.name} has no labels to learn from: name their column with --label")
-    texts, numbers = [], []
+    texts, numbers, lines, characters = [], [], {}, 0
     found: list[tuple[int, ...]] = []
     met: dict[str, int] = {}
-    digest, characters = hashlib.sha256(b"multi-label" * corpus.multi_label), 0
     for row in corpus:
-        if row.label or corpus.multi_label:
+        if len(own := row.labels) > MAX_LABELS_A_ROW:
+            place = describe_row(row.number, row.line)
+            raise SvdcnnError(f"{corpus.name}, row {place}: it has over {MAX_LABELS_A_ROW} labels")
+        if own or corpus.multi_label:
             texts.append(text := row.text[:MAX_LENGTH])
             numbers.append(row.number)
-            found.append(tuple(met.setdefault(label, len(met)) for label in row.labels))
-            digest.update("\0".join([*row.labels, text, "\0"]).encode(errors="replace"))
+            found.append(tuple([met.setdefault(label, len(met)) for label in own]))
             characters += len(text)
-        if len(row.labels) > MAX_LABELS_A_ROW:
-            raise SvdcnnError(f"{corpus.name}, row {row.number}: it has over {MAX_LABELS_A_ROW} labels")
+            if row.line:
+                lines[row.number] = row.line
         if len(texts) > MAX_ROWS or characters > MAX_CHARACTERS or len(met) > MAX_LABELS:
             raise SvdcnnError(
                 f"{corpus.name} is past the limit of {MAX_ROWS:,} rows, {MAX_CHARACTERS:,} characters "
                 f"or {MAX_LABELS:,} labels"
             )
-    labels = tuple(sorted(met, key=lambda label: (len(label) if label.isdigit() else 0, label)))
-    untagged = found.count(())
-    _require_enough(corpus, labels, len(texts) - untagged, sum(map(len, found)))
+    match = LabelMatcher(known, [Row("", label, 0) for label in met], corpus.path) if known else None
+    old = {label: at for label in met if match and (at := match(label)) is not None}
+    new = sorted(met.keys() - old.keys(), key=lambda label: (len(label) if label.isdigit() else 0, label))
+    labels, untagged = (*(match.names if match else ()), *new), found.count(())
+    _require_enough(corpus, labels, len(texts) - untagged, len(met) / max(1, sum(map(len, found))))
 
-    most = max(map(len, found))
-    renumbered = np.append(np.argsort([met[label] for label in labels]), NO_CLASS)
-    classes = renumbered[np.array([each + (NO_CLASS,) * (most - len(each)) for each in found])]
+    classes_of, most = old | {label: at for at, label in enumerate(new, len(known))}, max(map(len, found))
+    renumbered = np.array([*map(classes_of.__getitem__, met), NO_CLASS])
+    classes = renumbered[np.array([own + (NO_CLASS,) * (most - len(own)) for own in found])]
     order = np.random.default_rng(seed).permutation(len(texts))
     rows = Examples(texts, classes if corpus.multi_label else classes[:, 0]).take(order)
-    unlabelled, strangers = (
-        [row.text for row in sample_rows(each or (), limit)]
-        for each, limit in ((spare, MAX_UNLABELLED), (off_topic, MAX_OFF_TOPIC))
+    extra, others = (
+        [row.text for row in sample_rows(file, limit)] if file else []
+        for file, limit in ((unlabelled, MAX_UNLABELLED), (off_topic, MAX_OFF_TOPIC))
     )
-    notes = [note for each in (corpus, spare, off_topic) if each for note in each.notes]
+    notes = [note for file in (corpus, unlabelled, off_topic) if file for note in file.notes]
     if untagged:
         notes.append("a row with no label is learnt as having none: leave out rows that are not labelled yet")
-    return Dataset(
-        labels,
-        rows,
-        rows.take([]),
-        digest.hexdigest(),
-        tuple(notes),
-        unlabelled,
-        off_topic=strangers,
-        numbers=np.array(numbers)[order].tolist(),
+    numbers = np.array(numbers)[order].tolist()
+    return with_test(
+        Dataset(labels, rows, rows.take([]), tuple(notes), extra, None, others, numbers, lines), test
     )
 
 
@@ -178,14 +157,53 @@ def with_test(dataset: Dataset, test: Corpus | None) -> Dataset:
     return replace(dataset, test=scored, notes=(*dataset.notes, *test.notes, *truth.notes))
 
 
-def _require_enough(corpus: Corpus, labels: Sequence[str], rows: int, uses: int) -> None:
+def _require_enough(corpus: Corpus, labels: Sequence[str], rows: int, labels_a_use: float) -> None:
     if len(labels) == 1:
         raise SvdcnnError(f"every row of {corpus.name} has the label {labels[0]!r}: it takes at least two")
     if rows < FEWEST_ROWS:
         raise SvdcnnError(
             f"{corpus.name} has {rows} labelled rows, and training takes at least {FEWEST_ROWS}"
         )
-    if len(labels) > uses / 2:
+    if labels_a_use > 0.5:
         raise SvdcnnError(
             f"{corpus.name} has {len(labels):,} labels in {rows:,} rows: name the right column with --label"
         )
+
+
+class Splitter:
+    """Holds rows out. A text's copies stay together, and a held-out text is scored once."""
+
+    def __init__(self, whole: Dataset, config: Config) -> None:
+        self.whole, self._config, self.hashes = whole, config, text_hashes(config, whole.train.texts)
+        _, self._firsts, self._group, self._copies = np.unique(self.hashes, True, True, True)
+        # A row with several labels belongs to no one of them.
+        self._strata = whole.train.first_classes[self._firsts] * (not config.multi_label)
+
+    def holdout(self) -> Dataset:
+        """Hold out a tenth of each label, up to about 1,000 texts in all."""
+        share = min(_HELD_OUT, max(_MOST_HELD_OUT, 10 * len(self.whole.labels)) / len(self.hashes))
+        texts = np.bincount(self._strata)
+        wanted = np.minimum(texts - 1, np.maximum(1, np.round(share * texts)))[self._strata]
+        # A text that is much of its label goes last, since its copies would all be lost to training.
+        common = self._copies > np.maximum(1, share * np.bincount(self._strata, self._copies))[self._strata]
+        order = np.lexsort((self._firsts, common, self._strata))
+        turn = np.arange(len(order)) - np.searchsorted(self._strata[order], self._strata[order])
+        chosen = order[turn < wanted[order]]
+        most = max(_MOST_HELD_OUT, _MOST_SCORES // len(self.whole.labels))
+        return self._split(chosen[self._firsts[chosen].argsort()[:most]])
+
+    def folds(self, count: int) -> list[Dataset]:
+        """Deal each label's texts evenly among the folds. Unlike in scikit-learn, a label may have few."""
+        order = np.lexsort((self._firsts, self._strata))
+        count = min(count, len(order))
+        return [self._split(order[fold::count]) for fold in range(count)]
+
+    def _split(self, groups: NDArray[np.int64]) -> Dataset:
+        whole = self.whole
+        train = whole.train.take(np.flatnonzero(~np.isin(self._group, groups)))
+        validation = whole.train.take(np.sort(self._firsts[groups]))
+        if not len(validation) or not len(train) or np.bincount(self._strata).max() < 2:
+            raise SvdcnnError("the data has too few different texts to hold any out: add more for each label")
+        seen = np.isin(text_hashes(self._config, whole.unlabelled), self.hashes[self._firsts[groups]])
+        unlabelled = [text for text, held in zip(whole.unlabelled, seen, strict=True) if not held]
+        return replace(whole, train=train, validation=validation, unlabelled=unlabelled, numbers=())

@@ -16,7 +16,7 @@ from examples.speech.federation import federated
 from examples.speech.recognition import fit, scorer
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import write_atomically
+from svdcnn.base.outputs import write_atomically
 from svdcnn.base.terminal import note
 from svdcnn.layers import Ranking, rank_layers
 from svdcnn.report.table import print_table

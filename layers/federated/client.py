@@ -3,6 +3,7 @@
 import json
 import random
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
@@ -10,22 +11,30 @@ import torch
 from flwr.app import Context, Message
 from flwr.clientapp import ClientApp
 
+from svdcnn.evaluation.held_out import mistyped
+from svdcnn.layers.anatomy import table_rows
 from svdcnn.layers.federated.messages import TrainRequest, reply
-from svdcnn.layers.federated.submodels import fill, vector_of
-from svdcnn.models.config import Config, config_from, stored_config
-from svdcnn.training.augment import mistyped
+from svdcnn.layers.federated.submodels import drawn, fill, vector_of
+from svdcnn.models.config import Config, config_from
+from svdcnn.models.ngram_svdcnn import bag_of
+from svdcnn.models.weights import fresh_network
 from svdcnn.training.dataset import Examples
-from svdcnn.training.learners import NetworkLearner, learner_for
-from svdcnn.training.network import fresh_network
-from svdcnn.training.recipes import Recipe
+from svdcnn.training.neural.learners import NetworkLearner, learner_for
+from svdcnn.training.neural.recipes import Recipe
 
 BATCH = 16
 _NEW_LABELS_HASTE = 20  # for the last layer, which has far to go; or the trunk is bent to make up for it
 
 
-def describe(config: Config, usual_length: float, *, new_labels: bool) -> str:
+def describe(config: Config, usual_length: float, *, new_labels: bool, table_rows: int | None = None) -> str:
+    """Return what a client needs to build its sub-model. `table_rows` is how many it gets, if not all."""
     return json.dumps(
-        {"config": stored_config(config), "usual_length": usual_length, "new_labels": new_labels}
+        {
+            "config": asdict(config),
+            "usual_length": usual_length,
+            "new_labels": new_labels,
+            "table_rows": table_rows,
+        }
     )
 
 
@@ -43,6 +52,8 @@ def client_app(examples_of: Callable[[Context, Config], Examples]) -> ClientApp:
         request = TrainRequest.read(message)
         learner = learner_of(request.model)
         examples = examples_of(context, learner.model.config)
+        if (count := json.loads(request.model)["table_rows"]) and (bag := bag_of(learner.model)):
+            bag.keep_rows(drawn(table_rows(learner.model.config)[0], count, request.seed))
         fill(learner.model, request.weights)
         _fit(learner, examples, request)
         return reply(message, vector_of(learner.model, trained_only=True), len(examples))

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from svdcnn.base.errors import SvdcnnError, require_int
+from svdcnn.base.errors import SvdcnnError, require_int, require_positive
 from svdcnn.base.terminal import Progress, no_progress
 from svdcnn.corpus import Corpus
 from svdcnn.corpus.reader import Data, as_corpus
 from svdcnn.export.pipeline import classifier_for
-from svdcnn.layers.anatomy import channels_of, resized
+from svdcnn.layers.anatomy import TABLE, channels_of, resized, table_rows
 from svdcnn.layers.channels import share_dropped
 from svdcnn.layers.data import dataset_for, overlaps
 from svdcnn.layers.federated.client import client_app, describe
@@ -22,15 +22,23 @@ from svdcnn.layers.federated.partition import MAX_CLIENTS, by_column, partition
 from svdcnn.layers.federated.plans import Plan
 from svdcnn.layers.federated.server import Round, Server
 from svdcnn.layers.survey import rank_by_agreement
-from svdcnn.models.checkpoint import Checkpoint, Source, as_checkpoint, path_of
-from svdcnn.models.weights import outside_gate
-from svdcnn.training.calibration import calibrated
+from svdcnn.models.checkpoint import (
+    Checkpoint,
+    Source,
+    WithCheckpoint,
+    as_checkpoint,
+    path_of,
+    remembered,
+    text_hashes,
+)
+from svdcnn.models.weights import relabelled
 from svdcnn.training.dataset import Dataset, with_test
-from svdcnn.training.learners import learner_for
-from svdcnn.training.network import relabelled
-from svdcnn.training.recipes import Recipe
-from svdcnn.training.run import RESUME, TrainingRun, WithCheckpoint, require_positive
-from svdcnn.training.splits import fingerprints, remembered
+from svdcnn.training.fine_tune import config_from
+from svdcnn.training.neural.learners import learner_for
+from svdcnn.training.neural.recipes import Recipe
+from svdcnn.training.neural.resume import ResumeFile
+from svdcnn.training.neural.train import calibrated
+from svdcnn.training.run import TrainingRun
 
 CLIENTS = 10
 _RATE, _RATE_FOR_NEW_LABELS = 0.001, 0.003
@@ -109,17 +117,17 @@ def federate_model(
         else by_column(train, corpus, split_by)
     )
     exchange = simulated(client_app(lambda context, _: owned[int(context.node_config["partition-id"])]))
-    with run.running():
-        population = clients, split, split_by
-        return serve(run, dataset, source, settings, exchange, lambda: range(len(owned)), population)
+    return serve(
+        run, dataset, source, settings, exchange, lambda: range(len(owned)), (clients, split, split_by)
+    )
 
 
 def dataset_to_federate(source: Checkpoint, corpus: Corpus, seed: int) -> Dataset:
-    if source.model.config.multi_label:
+    if source.config.multi_label:
         raise SvdcnnError(
             "a multi-label checkpoint cannot be federated: fine-tune it with svdcnn train --from"
         )
-    return dataset_for(source.model.config, corpus, seed, add_new=True)
+    return dataset_for(source.config, corpus, seed, add_new=True)
 
 
 def serve(
@@ -133,29 +141,34 @@ def serve(
 ) -> Federation:
     """`clients` lists those that can be reached now. A saved run resumes only for the same `population`."""
     held_out = dataset.validation
-    run.warn(*dataset.notes, *overlaps(source, dataset, dataset.scored.texts))
-    if source.model.config.gate:
+    run.warn(*dataset.notes, *overlaps(source, dataset, (dataset.test or held_out).texts))
+    if source.config.gate:
         run.warn(
             "the new model has no gate against off-topic text, since the server never sees the clients' texts"
         )
-    model = relabelled(source.model, dataset, run.warn)
+    model = relabelled(
+        source, replace(config_from(source, dataset, source.config.length, run.warn), gate=None)
+    )
 
     rank = partial(rank_by_agreement, source.model, held_out.texts, run.seed, run.progress)
-    widths = Plan.parse(settings.dropout).widths([it for it in channels_of(model) if not it.residual], rank)
+    widths = Plan.parse(settings.dropout).widths(
+        [inner for inner in channels_of(model) if not inner.residual], rank, table_rows(model.config)
+    )
     usual = dataset.train.usual_length(model.config.length)
     # Its weights are what is federated: their head does not depend on what a sub-model makes of padding.
     learner = learner_for(model, usual, Recipe())
     ids = [*map(learner.encode, held_out.texts)]
-    file = run.resume_file(RESUME, dataset.digest, learner.identity(), settings, population)
+    file = ResumeFile(run, model, dataset.train, settings, population)
 
     def accuracy() -> float:
         if not (logits := learner.logits(ids)).isfinite().all():
             raise SvdcnnError("the network's logits overflow")
-        return float(np.mean(dataset.task.decide(logits.numpy()) == held_out.classes))
+        return float(np.mean(learner.task.decide(logits.numpy()) == held_out.classes))
 
-    new_labels = model.config.labels != source.model.config.labels
+    new_labels = model.config.labels != source.config.labels
+    by_layer = {channels.layer: width for channels, width in widths.items()}
     submodel = describe(
-        resized(model, {it.layer: width for it, width in widths.items()}), usual, new_labels=new_labels
+        resized(model, by_layer), usual, new_labels=new_labels, table_rows=by_layer.get(TABLE)
     )
     rate = settings.learning_rate or (_RATE_FOR_NEW_LABELS if new_labels else _RATE)
     pace = settings.rounds, settings.local_steps, rate, settings.per_round
@@ -165,12 +178,12 @@ def serve(
     if rounds[-1].score < before:
         run.warn(f"validation accuracy fell from {before:.1%}: try a lower --learning-rate, or less dropout")
     run.progress("calibrating", 0, 1)
-    initial = {} if new_labels else outside_gate(source.initial)  # whose head would not fit
+    initial = {} if new_labels else source.with_gate(None).initial  # whose head would not fit
     # Only simulated clients have their texts here.
     learnt = (
-        remembered(fingerprints(model.config, dataset.train.texts), source) if population else source.learnt
+        remembered(text_hashes(model.config, dataset.train.texts), source) if population else source.learnt
     )
-    tuned = replace(source, model=learner.network(), initial=initial, ranges={}, learnt=learnt)
+    tuned = source.replace(model=learner.network(), initial=initial, ranges={}, learnt=learnt)
     result = calibrated(tuned, dataset)
     run.write(result)
     return Federation(

@@ -29,7 +29,7 @@ from torch import Tensor
 from svdcnn.base.errors import SvdcnnError, first_line
 from svdcnn.training.dataset import MAX_ROWS
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from svdcnn.base.errors import SvdcnnError, require_int
-from svdcnn.corpus import Corpus
+from svdcnn.base.terminal import counted
+from svdcnn.corpus import Corpus, describe_row
 from svdcnn.corpus.reader import labelled_by
 from svdcnn.runtime.manifest import MAX_LENGTH
 from svdcnn.training.dataset import Examples
@@ -20,7 +21,7 @@ def partition(train: Examples, clients: int, split: str, seed: int) -> list[Exam
     if split not in SPLITS:
         raise SvdcnnError(f"--split must be even or skew, not {split!r:.40}; for a column, use --split-by")
     if clients > len(train):
-        raise SvdcnnError(f"{len(train):,} training rows are too few for {clients:,} clients")
+        raise SvdcnnError(f"{counted(len(train), 'training row')} cannot be dealt to {clients:,} clients")
     owners = np.arange(len(train)) % clients
     if split == "skew":
         generator = np.random.default_rng(seed)
@@ -43,7 +44,9 @@ def by_column(train: Examples, corpus: Corpus, column: str) -> list[Examples]:
     for row in corpus:
         if row.label and (left := places.get(row.text[:MAX_LENGTH])):
             if not (value := values.get(row.number)):
-                raise SvdcnnError(f"{corpus.name}, row {row.number}: the column {column!r} is empty")
+                raise SvdcnnError(
+                    f"{corpus.name}, row {describe_row(row.number, row.line)}: the column {column!r} is empty"
+                )
             owned[value].append(left.pop())
     if len(owned) > MAX_CLIENTS:
         raise SvdcnnError(

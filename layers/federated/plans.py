@@ -31,11 +31,16 @@ class Plan:
             raise SvdcnnError(f"--dropout {typed} would leave no channels: drop under 100 percent")
         return cls(percent, match["end"], int(match["count"] or 0))
 
-    def widths(self, sets: Sequence[Channels], rank: Callable[[], Ranking]) -> dict[Channels, int]:
-        """How many channels a client gets, in each of the `sets` that drops any."""
-        chosen = list(sets)
+    def widths(
+        self, sets: Sequence[Channels], rank: Callable[[], Ranking], rows: Sequence[Channels] = ()
+    ) -> dict[Channels, int]:
+        """Return how many channels a client gets, in each set that drops any. Flat plans drop `rows` too."""
+        chosen = [*sets, *(() if self.end else rows)]
         if self.end and not sets:
-            raise SvdcnnError("this network has no channels to drop: use --dropout none")
+            raise SvdcnnError(
+                f"{self.end}:N ranks blocks of convs, and a table has none: "
+                "use --dropout flat:20, or train with --arch svdcnn-ngram"
+            )
         if self.end:
             if not 1 <= self.count <= len(sets):
                 raise SvdcnnError(

@@ -14,7 +14,7 @@ from svdcnn.base.terminal import Progress
 from svdcnn.layers.channels import Channels
 from svdcnn.layers.federated.messages import Exchange, TrainRequest, read_reply, wire_bytes
 from svdcnn.layers.federated.submodels import Merge, SubmodelMask, fill, vector_of
-from svdcnn.training.resume import ResumeFile
+from svdcnn.training.neural.resume import ResumeFile
 
 _TRIES = 3
 

@@ -1,5 +1,6 @@
 """A model as one vector, a client's share of it, and the merge. Nothing here needs Flower."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -34,6 +35,14 @@ def fill(model: nn.Module, vector: Tensor) -> None:
         tensor.copy_(part.view_as(tensor))
 
 
+def drawn(channels: Channels, count: int, seed: int) -> Tensor:
+    """Return a random `count` of the channels. A client draws its table's rows again from the same seed."""
+    generator = torch.Generator().manual_seed(seed ^ zlib.crc32(channels.layer.encode()))
+    merits = torch.rand(channels.width, generator=generator)
+    merits[0] += not channels.readers  # a table's first row stands for no n-gram, and always stays
+    return channels.best(merits, count)
+
+
 @dataclass(frozen=True)
 class SubmodelMask:
     """A sub-model's vector is `whole[positions] * scale`."""
@@ -44,8 +53,7 @@ class SubmodelMask:
 
     @classmethod
     def draw(cls, model: nn.Module, widths: Mapping[Channels, int], seed: int) -> "SubmodelMask":
-        generator = torch.Generator().manual_seed(seed)
-        kept = {it: it.best(torch.rand(it.width, generator=generator), count) for it, count in widths.items()}
+        kept = {channels: drawn(channels, count, seed) for channels, count in widths.items()}
         trained, fixed = _tensors(model)
         sizes = [tensor.numel() for tensor in (trained | fixed).values()]
         numbered = {
@@ -55,7 +63,11 @@ class SubmodelMask:
             )
         }
         positions = cut(numbered, kept)
-        gains = {reader: it.width / count for it, count in widths.items() for reader in it.readers}
+        gains = {
+            name: channels.width / count
+            for channels, count in widths.items()
+            for name in channels.readers or (f"{channels.layer}.weight",)
+        }
         scale = {name: torch.full(each.shape, gains.get(name, 1.0)) for name, each in positions.items()}
         return cls(_joined(positions), _joined(scale), sum(positions[name].numel() for name in trained))
 

@@ -77,6 +77,7 @@ class Svdcnn(Contender):
     """By the commands, as a user runs them."""
 
     flags: tuple[str, ...] = ()
+    timed: bool = False  # whether it gets the set's minutes. Only convs need a limit.
 
     def train(self, place: Place, examples: Sequence[Example], settings: Settings) -> None:
         with (place.home / "train.csv").open("w", encoding="utf-8", newline="") as file:
@@ -86,9 +87,8 @@ class Svdcnn(Contender):
             flags += ["--max-size", str(settings.size)]
         if settings.steps:
             flags += ["--steps", str(settings.steps)]
-        else:
-            minutes = place.data_set.teacher_minutes if "--teacher" in flags else place.data_set.minutes
-            flags += ["--minutes", str(minutes)]
+        elif self.timed:
+            flags += ["--minutes", str(place.data_set.minutes)]
         _run_command(place.home, "svdcnn-train", "train.csv", "-o", "model.safetensors", *flags)
 
     def export(self, place: Place) -> None:

@@ -12,7 +12,7 @@ from scripts.classifiers.peers import CONTENDERS
 from scripts.classifiers.sets import SETS, Split, shuffled
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import write_atomically
+from svdcnn.base.outputs import write_atomically
 from svdcnn.base.terminal import note, progress_bar
 from svdcnn.benchmarks import timing
 from svdcnn.benchmarks.machine import this_machine

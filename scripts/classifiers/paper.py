@@ -22,12 +22,12 @@ from svdcnn.runtime.classifier import Classifier
 _SET, _TIMED = "ag_news", 3000
 _FAST = ("--recipe", "paper-fast")
 NETWORKS = {
-    "svdcnn-9": Svdcnn("SVDCNN-9", flags=(*_FAST, "--depth", "9")),
-    "svdcnn-17": Svdcnn("SVDCNN-17", flags=(*_FAST, "--depth", "17")),
-    "svdcnn-29": Svdcnn("SVDCNN-29", flags=(*_FAST, "--depth", "29")),
-    "vdcnn-9": Svdcnn("VDCNN-9", flags=(*_FAST, "--arch", "vdcnn")),
-    "char-cnn": Svdcnn("Char-CNN", flags=(*_FAST, "--arch", "char-cnn")),
-    "default": Svdcnn("our default network"),
+    "svdcnn-9": Svdcnn("SVDCNN-9", flags=(*_FAST, "--depth", "9"), timed=True),
+    "svdcnn-17": Svdcnn("SVDCNN-17", flags=(*_FAST, "--depth", "17"), timed=True),
+    "svdcnn-29": Svdcnn("SVDCNN-29", flags=(*_FAST, "--depth", "29"), timed=True),
+    "vdcnn-9": Svdcnn("VDCNN-9", flags=(*_FAST, "--arch", "vdcnn"), timed=True),
+    "char-cnn": Svdcnn("Char-CNN", flags=(*_FAST, "--arch", "char-cnn"), timed=True),
+    "default": Svdcnn("the default table"),
 }
 
 

@@ -21,12 +21,12 @@ from sklearn.linear_model import LogisticRegression
 from scripts.classifiers.contenders import Contender, Model, Place, Settings, Svdcnn
 from scripts.classifiers.sets import DataSet, Example, validation_split
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import staged
+from svdcnn.base.outputs import staged
+from svdcnn.evaluation.tfidf import Tfidf
+from svdcnn.models.predict import has_bfloat16
+from svdcnn.models.pretrained import ENGLISH, MULTILINGUAL, load_encoder
 from svdcnn.runtime.encoder import Floats
 from svdcnn.training.dataset import Examples
-from svdcnn.training.distributed import has_bfloat16
-from svdcnn.training.teacher import ENGLISH, MULTILINGUAL, load_encoder
-from svdcnn.training.tfidf import Tfidf
 
 Tagged = tuple[str, Sequence[str]]  # a text and its labels
 
@@ -61,7 +61,7 @@ class Baseline(Contender):
     def train(self, place: Place, examples: Sequence[Example], settings: Settings) -> None:
         texts, given = zip(*examples, strict=True)
         labels, classes = np.unique(given, return_inverse=True)
-        tfidf = Tfidf(Examples(texts, classes), len(labels))
+        tfidf = Tfidf(texts, Examples(texts, classes).members(len(labels)))
         head = Head(tfidf.weights, tfidf.bias, labels.tolist())
         (place.home / "model.pickle").write_bytes(pickle.dumps((tfidf.vectorizer, head)))
 
@@ -283,7 +283,7 @@ def _sentence_vectors(english: bool, texts: Sequence[str]) -> Floats:
 
 CONTENDERS: dict[str, Contender] = {
     "svdcnn": Svdcnn("svdcnn", ours=True, sized=True),
-    "ngram": Svdcnn("svdcnn --arch ngram", ours=True, flags=("--arch", "ngram")),
+    "convs": Svdcnn("svdcnn --arch svdcnn-ngram", ours=True, flags=("--arch", "svdcnn-ngram"), timed=True),
     "teacher": Svdcnn("svdcnn --teacher", ours=True, flags=("--teacher",)),
     "fasttext": FastText("fastText", sized=True),
     "tfidf": Baseline("TF-IDF + SVM"),

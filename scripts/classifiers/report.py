@@ -20,7 +20,7 @@ from scripts.classifiers.jobs import SIZES, SIZES_SET
 from scripts.classifiers.peers import CONTENDERS
 from scripts.classifiers.sets import SETS
 from svdcnn.base.command import run
-from svdcnn.base.files import write_atomically
+from svdcnn.base.outputs import write_atomically
 from svdcnn.base.terminal import note
 from svdcnn.report.table import MISSING, Table, markdown_table
 

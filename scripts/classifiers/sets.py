@@ -9,9 +9,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import write_atomically
+from svdcnn.base.outputs import write_atomically
 from svdcnn.corpus import Corpus
-from svdcnn.training.augment import mistyped
+from svdcnn.evaluation.held_out import mistyped
 
 Example = tuple[str, str]  # a text and its label
 
@@ -25,8 +25,7 @@ class DataSet:
     test: str | None  # with none, every tenth row of `train` is held out
     english: bool = True  # or else Chinese, where no spaces part the words
     rows_a_label: int | None = None
-    minutes: float = 2
-    teacher_minutes: float = 15
+    minutes: float = 2  # for convs
 
 
 SETS = {
@@ -37,7 +36,6 @@ SETS = {
         "banking77/train.csv",
         "banking77/test.csv",
         rows_a_label=10,
-        teacher_minutes=5,
     ),
     "ag_news": DataSet("AG News", "ag_news/train.csv", "ag_news/test.csv", minutes=5),
     "zh_waimai": DataSet("Waimai (Chinese)", "zh_waimai/waimai_10k.csv", None, english=False),

@@ -17,7 +17,7 @@ from scripts.classifiers.peers import CONTENDERS
 from scripts.classifiers.sets import SETS, Example, Split, draw_per_label, prepare_split
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.files import write_atomically
+from svdcnn.base.outputs import write_atomically
 from svdcnn.base.sizes import parse_size
 from svdcnn.base.terminal import note
 

@@ -17,7 +17,6 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.terminal import note, progress_bar
 from svdcnn.benchmarks.machine import this_machine
 from svdcnn.benchmarks.timing import Job, interleave
-from svdcnn.benchmarks.workload import MAX_ROWS
 from svdcnn.corpus import Corpus, read_labels
 from svdcnn.evaluation.samples import sample_rows
 from svdcnn.evaluation.scoring import GroundTruth
@@ -25,6 +24,8 @@ from svdcnn.export.check import choose_texts
 from svdcnn.models.checkpoint import Checkpoint
 from svdcnn.models.predict import torch_threads
 from svdcnn.report.table import Table, print_table
+
+_MOST_SCORED = 10_000
 
 
 def converters(
@@ -49,7 +50,7 @@ def converters(
     loaded = Checkpoint.load(checkpoint, labels=read_labels(labels) if labels else None)
     config = loaded.model.config
     training, testing = (Corpus(path, text=text, label=label, encoding=encoding) for path in (train, test))
-    rows = sample_rows(testing, MAX_ROWS)
+    rows = sample_rows(testing, _MOST_SCORED)
     texts, answers = [row.text for row in rows], GroundTruth.of(rows, config.labels, test)
     if not answers.known:
         raise SvdcnnError(answers.notes[0] if answers.notes else f"{test} has no labels")

@@ -17,7 +17,6 @@ import numpy as np
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.models.checkpoint import Checkpoint
-from svdcnn.models.predict import encoder_for
 from svdcnn.runtime.encoder import Ids, pad
 from svdcnn.runtime.engines import choose_engine
 
@@ -93,7 +92,7 @@ def converter_entrants(
     operations: int,
 ) -> Iterator[Entrant]:
     """These are timed on ids that are ready, and give logits: no encoder and no softmax."""
-    encode, length = encoder_for(checkpoint.model), checkpoint.model.config.length
+    encode, length = checkpoint.model.config.encoder(), checkpoint.model.config.length
     if not (folder / "built").exists():
         checkpoint.save(folder / "checkpoint")
         np.save(

@@ -13,7 +13,7 @@ from svdcnn.export.calibrate import measure_ranges
 from svdcnn.export.lower import lower
 from svdcnn.export.pipeline import Converted, Scheme, choose_scheme, finish
 from svdcnn.models.checkpoint import Checkpoint
-from svdcnn.models.predict import encoder_for, full_length_logits
+from svdcnn.models.predict import full_length_logits
 from svdcnn.runtime.classifier import Classifier, Prediction
 from svdcnn.runtime.encoder import pad
 
@@ -68,7 +68,7 @@ class Ours:
 
     def tuning(self) -> Iterator[Entrant]:
         model, texts = self._checkpoint.model, self._texts
-        encode = encoder_for(model)
+        encode = model.config.encoder()
         whole = Scheme(self._graph, "int8", measure_ranges(self._graph, map(encode, self._calibration)))
         steps: dict[str, dict[str, Any]] = {
             "full length": {"window": model.config.length, "merge": False},
@@ -101,11 +101,11 @@ class Ours:
             inputs=sorted(texts, key=len),
             timed=Classifier(content).predict,
         )
-        logits = Classifier(content).logits(texts[0])
+        logits, task = Classifier(content).logits(texts[0]), manifest.task()
 
         def around_the_engine(text: str) -> Prediction:
             ids = encode(text)
             pad(ids, manifest.window(len(ids)))
-            return Prediction.of(logits, manifest.labels)
+            return task.predict(logits)
 
         yield replace(shipped, route="the encoder and softmax alone", timed=around_the_engine)

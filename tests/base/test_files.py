@@ -3,7 +3,8 @@ import sys
 import pytest
 
 from svdcnn.base import SvdcnnError
-from svdcnn.base.files import read_bytes, staged, write_atomically
+from svdcnn.base.files import read_bytes
+from svdcnn.base.outputs import staged, write_atomically
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -9,11 +9,11 @@ from contextlib import suppress
 
 import pytest
 
-from svdcnn.base.files import staged, write_atomically
+from svdcnn.base.outputs import staged, write_atomically
 
 WRITER = """
 import pathlib, sys
-from svdcnn.base.files import staged
+from svdcnn.base.outputs import staged
 with staged(pathlib.Path(sys.argv[1])) as scratch:
     scratch.write_text("theirs")
     print(flush=True)

@@ -8,7 +8,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.schema_py_generated import Model
 
-from svdcnn.models.predict import encoder_for, full_length_logits
+from svdcnn.models.predict import full_length_logits
 from svdcnn.runtime import Classifier
 from svdcnn.runtime.encoder import pad
 from svdcnn.runtime.engines import choose_engine
@@ -56,7 +56,7 @@ def test_contract(key, format, precision, window):
     expected = full_length_logits(checkpoint.model, texts, manifest.max_chars)
     assert_close(np.stack([classifier.logits(text) for text in texts]), expected, precision, key)
 
-    session, encode = choose_engine(format).open(content), encoder_for(checkpoint.model, manifest.max_chars)
+    session, encode = choose_engine(format).open(content), checkpoint.model.config.encoder(manifest.max_chars)
     assert_close(
         np.stack([session(pad(encode(text), manifest.length)) for text in texts]), expected, precision, key
     )

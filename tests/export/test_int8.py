@@ -11,7 +11,7 @@ from svdcnn.export.graph import Conv, Join
 from svdcnn.export.lower import lower
 from svdcnn.export.pipeline import Scheme, choose_scheme, finish
 from svdcnn.export.quantize import quantize
-from svdcnn.models.predict import encoder_for, full_length_logits
+from svdcnn.models.predict import full_length_logits
 from svdcnn.runtime import Classifier
 
 from support import assert_exact, exported, small_checkpoint, texts_for
@@ -19,7 +19,7 @@ from support import assert_exact, exported, small_checkpoint, texts_for
 
 def calibrated(checkpoint):
     graph, texts = lower(checkpoint.model), texts_for(checkpoint.model.config)
-    return graph, measure_ranges(graph, map(encoder_for(checkpoint.model), texts))
+    return graph, measure_ranges(graph, map(checkpoint.model.config.encoder(), texts))
 
 
 def float_logits(checkpoint, graph, texts):

@@ -9,7 +9,7 @@ from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.export import windows
 from svdcnn.export.lower import lower
 from svdcnn.models import Block, Config, build
-from svdcnn.models.predict import encoder_for, full_length_logits
+from svdcnn.models.predict import full_length_logits
 from svdcnn.runtime import Classifier
 from svdcnn.runtime.encoder import pad
 from svdcnn.runtime.engines import choose_engine
@@ -100,7 +100,7 @@ def test_the_margin_by_tracing_what_each_frame_depends_on(depth, margin, with_ta
 def test_every_longer_window_is_right_too(format):
     checkpoint = small_checkpoint(length=203)
     content = exported(checkpoint, format)
-    session, ids = choose_engine(format).open(content), encoder_for(checkpoint.model)("the red light")
+    session, ids = choose_engine(format).open(content), checkpoint.model.config.encoder()("the red light")
     lengths = [*range(Classifier(content).manifest.window(len(ids)), 203, 8), 203]
     found = np.stack([session(pad(ids, length)) for length in lengths])
     assert_exact(found, full_length_logits(checkpoint.model, ["the red light"]))

@@ -14,10 +14,9 @@ from svdcnn.layers.anatomy import channels_of
 from svdcnn.layers.cli import main
 from svdcnn.layers.width_search import bytes_at, channels_to_keep, fitting_widths
 from svdcnn.models import Checkpoint
-from svdcnn.models.predict import encoder_for
 from svdcnn.training import fit
-from svdcnn.training.batches import Batch
-from svdcnn.training.learners import NetworkLearner
+from svdcnn.training.neural.batches import Batch
+from svdcnn.training.neural.learners import NetworkLearner
 
 from support import small_checkpoint, texts_for
 from words import Stop, stop_at
@@ -83,7 +82,7 @@ def test_channels_that_nothing_reads_go_first():
     channels = next(each for each in channels_of(model) if each.layer == "stages.2.0")
     model.get_parameter(channels.readers[0]).data[:, ::2] = 0
     batch = Batch(
-        [*map(encoder_for(model), texts_for(model.config, 6))], np.eye(3, dtype=np.float32).repeat(2, 0)
+        [*map(model.config.encoder(), texts_for(model.config, 6))], np.eye(3, dtype=np.float32).repeat(2, 0)
     )
     kept = channels_to_keep(NetworkLearner(model), [channels], {channels.layer: 16}, [batch])
     assert torch.equal(kept[channels], torch.arange(1, 32, 2))

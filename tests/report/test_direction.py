@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from report_samples import ARABIC, EMBEDDED, OPENS_IN_LATIN, UNBALANCED
 
-from svdcnn.report.direction import joined, phrase, sentence_spans, text_spans, with_isolates
+from svdcnn.base.terminal import joined, phrase
+from svdcnn.report.direction import sentence_spans, text_spans, with_isolates
 from svdcnn.report.table import Table, markdown_table, print_table
 
 MARKS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"

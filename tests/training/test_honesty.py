@@ -22,9 +22,8 @@ from svdcnn.models.predict import full_length_logits
 from svdcnn.models.weights import without_gate
 from svdcnn.runtime.folding import folding_for
 from svdcnn.training.cli import main
-from svdcnn.training.dataset import read_dataset
-from svdcnn.training.review import review
-from svdcnn.training.splits import Splitter, fingerprints
+from svdcnn.training.dataset import Splitter, fingerprints, read_dataset
+from svdcnn.training.label_errors import review
 
 from support import assert_exact, shared
 from words import FILLER, KEYWORDS, tagged_rows, write_made_up_rows

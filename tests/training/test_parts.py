@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from svdcnn.corpus import Corpus
+from svdcnn.evaluation.held_out import mistyped
+from svdcnn.evaluation.tfidf import Tfidf, train_baseline
 from svdcnn.models import Checkpoint, Config, Ngrams, build
-from svdcnn.models.predict import encoder_for, full_length_logits
+from svdcnn.models.predict import full_length_logits
 from svdcnn.runtime.task import MultiLabel, SingleLabel
-from svdcnn.training.augment import mistyped, thinned
-from svdcnn.training.batches import Batches
 from svdcnn.training.calibration import (
     Calibration,
     best_temperature,
@@ -24,14 +24,18 @@ from svdcnn.training.calibration import (
     label_thresholds,
     unsure_below,
 )
-from svdcnn.training.dataset import Dataset, Examples, read_dataset
-from svdcnn.training.learners import BaselineLearner, NetworkLearner, StandardisedLearner, WindowedLearner
-from svdcnn.training.network import Shape, table_for
-from svdcnn.training.recipes import PaperRecipe, Recipe
+from svdcnn.training.dataset import Dataset, Examples, Splitter, read_dataset
+from svdcnn.training.neural.batches import Batches, thinned
+from svdcnn.training.neural.learners import (
+    BaselineLearner,
+    NetworkLearner,
+    StandardisedLearner,
+    WindowedLearner,
+)
+from svdcnn.training.neural.network import Shape, table_for
+from svdcnn.training.neural.recipes import PaperRecipe, Recipe
 from svdcnn.training.run import TrainingRun
-from svdcnn.training.splits import Splitter
 from svdcnn.training.table import TableLearner
-from svdcnn.training.tfidf import Tfidf, train_baseline
 
 from support import assert_exact, exported, small_checkpoint, texts_for
 
@@ -143,7 +147,7 @@ def test_with_too_many_labels_for_an_svm_the_baseline_takes_the_nearest_mean(wri
 )
 def test_windowed_training_computes_the_network_that_it_hands_back(name, length, bins):
     model = small_checkpoint(name, length=length, bins=bins).model
-    texts, encode = texts_for(model.config, 6), encoder_for(model)
+    texts, encode = texts_for(model.config, 6), model.config.encoder()
     expected = full_length_logits(model, texts)
     learner = WindowedLearner(model, 10)
     with torch.no_grad():
@@ -166,7 +170,7 @@ def test_a_baseline_trained_on_windows_computes_the_network_that_it_hands_back(n
 def test_standardising_is_folded_into_the_head():
     learner = StandardisedLearner(small_checkpoint(length=64, norm="group").model)
     texts = texts_for(learner.model.config, 6)
-    ids = [*map(encoder_for(learner.model), texts)]
+    ids = [*map(learner.model.config.encoder(), texts)]
     learner.train()(ids)
     assert_exact(full_length_logits(learner.network(), texts), learner.logits(ids).numpy())
 

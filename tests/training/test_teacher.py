@@ -7,10 +7,10 @@ import torch
 import transformers
 
 from svdcnn.export import export_model
+from svdcnn.models.pretrained import ENGLISH, MULTILINGUAL, EncoderLearner, default_encoder
 from svdcnn.runtime import Classifier
 from svdcnn.training import train_model
 from svdcnn.training.cli import main
-from svdcnn.training.teacher import ENGLISH, MULTILINGUAL, EncoderLearner, default_encoder
 
 from support import assert_one_line, run
 from words import FILLER, KEYWORDS, stop_at
@@ -49,7 +49,7 @@ def test_the_student_learns_words_that_only_the_teacher_knows(call, write_rows, 
 
 @pytest.mark.slow
 def test_a_run_stopped_in_any_part_resumes_to_the_same_bytes(write_rows, encoder, monkeypatch):
-    monkeypatch.setattr("svdcnn.training.teacher._FEWEST_TO_FINE_TUNE", 1)
+    monkeypatch.setattr("svdcnn.models.pretrained._FEWEST_TO_FINE_TUNE", 1)
     monkeypatch.setattr("svdcnn.training.lessons._CHARACTERS_AT_ONCE", 2000)
     options = {"teacher_model": encoder, "steps": 20, "arch": "ngram"}
     train_model(write_rows(), "whole", **options)
@@ -113,7 +113,7 @@ def test_a_teacher_s_own_code_is_not_run(call, write_rows):
 
 
 def test_a_missing_extra_names_its_install_command(call, write_rows, monkeypatch):
-    monkeypatch.setattr("svdcnn.training.teacher.find_spec", lambda name: None)
+    monkeypatch.setattr("svdcnn.models.pretrained.find_spec", lambda name: None)
     assert_one_line(call(main, write_rows(), "-o", "m", "--teacher"), "pip install 'svdcnn[teacher]'")
 
 

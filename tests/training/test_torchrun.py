@@ -9,7 +9,7 @@ import torch
 
 from svdcnn.models import Checkpoint
 from svdcnn.training import train_model
-from svdcnn.training.distributed import Ranks
+from svdcnn.training.neural.distributed import Ranks
 
 from support import run
 

@@ -22,7 +22,7 @@ from svdcnn.prediction import predict_main
 from svdcnn.runtime import Classifier
 from svdcnn.training import Training, fit, resume, table, train_model
 from svdcnn.training.cli import main
-from svdcnn.training.recipes import for_table
+from svdcnn.training.neural.recipes import for_table
 
 from support import assert_one_line
 from words import Stop, stop_at
@@ -258,7 +258,8 @@ def test_a_label_with_one_row_is_named_and_kept(write_rows):
 
 def test_divergence_keeps_the_best_weights_so_far(write_rows, monkeypatch):
     monkeypatch.setattr(
-        "svdcnn.training.recipes.Recipe.rate", lambda self, fraction, epoch: 1e30 if fraction > 0.5 else 0.01
+        "svdcnn.training.neural.recipes.Recipe.rate",
+        lambda self, fraction, epoch: 1e30 if fraction > 0.5 else 0.01,
     )
     done = train_model(write_rows(), "m", steps=20, **ONE_STAGE)
     assert "diverged" in done.notes[-1] and done.steps < 20 and Checkpoint.load("m").ranges

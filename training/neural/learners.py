@@ -1,14 +1,11 @@
 """What `fit` trains: a network at full length, or with each batch cut to its window."""
 
 import copy
-import hashlib
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeGuard
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -17,108 +14,50 @@ from svdcnn.export.lower import lower
 from svdcnn.export.windows import reach
 from svdcnn.models.char_cnn import CharCNN
 from svdcnn.models.network import Network
-from svdcnn.models.ngram import bag_of
-from svdcnn.models.predict import encoder_for
+from svdcnn.models.ngram_svdcnn import bag_of
+from svdcnn.models.predict import by_length, padded
 from svdcnn.models.residual import NormedConv, Residual
 from svdcnn.models.vdcnn import VDCNN
 from svdcnn.runtime.encoder import PADDING, Ids
-from svdcnn.runtime.task import Task
-from svdcnn.training.recipes import Recipe
+from svdcnn.training.neural.recipes import Recipe
 
 
-def by_length(compute: Callable[[Sequence[Ids]], Tensor], texts: Sequence[Ids]) -> Tensor:
-    """A row for each text, from small batches of like length, so that little goes on padding."""
-    order = np.argsort([len(each) for each in texts], kind="stable")
-    parts = np.array_split(order, math.ceil(len(order) / 64))
-    return torch.cat([compute([texts[at] for at in part]) for part in parts]).cpu()[order.argsort()]
-
-
-class Learner(nn.Module):
-    """From a batch of texts' ids to their logits."""
-
-    def __init__(self, task: Task) -> None:
-        super().__init__()
-        self.task = task
-
-    def encode(self, text: str) -> Ids:
-        raise NotImplementedError
-
-    def identity(self) -> object:
-        """What it starts from. A saved run resumes only from the same."""
-        raise NotImplementedError
-
-    def adapted(self, recipe: Recipe) -> Recipe:
-        return recipe
-
-    def optimizer(self, recipe: Recipe) -> torch.optim.Optimizer:
-        return recipe.optimizer(self.parameters())
-
-    def start_step(self, recipe: Recipe, *, finishing: bool) -> None:
-        self.train()
-
-    def end_step(self, recipe: Recipe, rate: float) -> None:
-        """After the optimizer's step, at this learning rate."""
-
-    def weights(self) -> dict[str, Tensor]:
-        """A copy to keep, on the CPU."""
-        return {name: tensor.to("cpu", copy=True) for name, tensor in self.state_dict().items()}
-
-    @torch.no_grad()
-    def logits(self, texts: Sequence[Ids]) -> Tensor:
-        """As in use, for any number of texts."""
-        self.eval()
-        return by_length(self, texts)
-
-    def _padded(self, texts: Sequence[Ids], length: int, padding: int = PADDING) -> Tensor:
-        ids = np.full((len(texts), length), padding, np.int64)
-        for row, text in zip(ids, texts, strict=True):
-            row[: len(text)] = text
-        return torch.from_numpy(ids).to(next(self.parameters()).device)
-
-
-class NetworkLearner(Learner):
-    """Any network, at full length."""
+class NetworkLearner(nn.Module):
+    """From a batch of texts' ids to their logits, for any network at full length."""
 
     def __init__(self, model: Network) -> None:
-        super().__init__(model.config.task)
-        self.model, self._encoder = model, encoder_for(model)
+        super().__init__()
+        self.model, self.task, self.encode = model, model.config.task, model.config.encoder()
         self._dropout = 0.0
         for unit in model.modules():
             if isinstance(unit, NormedConv) and isinstance(unit.norm, nn.BatchNorm1d):
                 _drop_bias(unit)
 
-    def encode(self, text: str) -> Ids:
-        return self._encoder(text)
+    def adapted(self, recipe: Recipe) -> Recipe:
+        return recipe
 
-    def identity(self) -> object:
-        digest = hashlib.sha256()
-        for parameter in self.model.parameters():
-            digest.update(parameter.detach().cpu().numpy().tobytes())
-        return self.model.config, digest.hexdigest()
+    def start_step(self, recipe: Recipe, *, finishing: bool) -> None:
+        self.train()
 
     def forward(self, texts: Sequence[Ids]) -> Tensor:
-        config = self.model.config
-        # Padding changes nothing in a table of n-grams.
-        length = config.length if config.stages or not config.ngrams else max(1, *map(len, texts))
-        logits: Tensor = self.model(self._padded(texts, length))
+        config = self.model.config  # padding changes nothing in a table of n-grams
+        logits: Tensor = self.model(
+            self._padded(texts, max(1, *map(len, texts)) if config.is_table else config.length)
+        )
         return logits
 
-    @contextmanager
-    def _dropping_ngrams(self) -> Iterator[None]:
-        """Only where it learns: validation and the network that it hands back see them all."""
-        if bag := bag_of(self.model):
-            bag.dropout = self._dropout if torch.is_grad_enabled() else 0.0
-        try:
-            yield
-        finally:
-            if bag:
-                bag.dropout = 0.0
-
-    def weights(self) -> dict[str, Tensor]:
-        return self.network().state_dict()
+    @torch.no_grad()
+    def logits(self, texts: Sequence[Ids]) -> Tensor:
+        """Return the logits as in use, for any number of texts."""
+        self.eval()
+        return by_length(self, texts)
 
     def network(self) -> Network:
+        """Return a copy to keep, on the CPU."""
         return copy.deepcopy(self.model).cpu().eval()
+
+    def _padded(self, texts: Sequence[Ids], length: int) -> Tensor:
+        return padded(texts, length, PADDING).to(next(self.parameters()).device)
 
 
 class StandardisedLearner(NetworkLearner):
@@ -189,13 +128,15 @@ class WindowedLearner(NetworkLearner):
         ids = self._padded(
             [*texts, texts[0][:0]], min(self.model.config.length, math.ceil(needed / step) * step)
         )
-        with self._dropping_ngrams():
-            frames = self.model.trunk(ids).transpose(1, 2)  # [batch + 1, frames, channels]
+        if bag := bag_of(self.model):  # only where it learns: validation sees every n-gram
+            bag.dropout = self._dropout if torch.is_grad_enabled() else 0.0
+        frames = self.model.trunk(ids).transpose(1, 2)  # [batch + 1, frames, channels]
+        if bag:
+            bag.dropout = 0.0
         with torch.autocast(frames.device.type, enabled=False):
             pooled = self.members[:, : frames.shape[1]] @ frames.float()
             logits: Tensor = self.model.head((pooled[:-1] - pooled[-1]).transpose(1, 2).flatten(1))
             # A table that is frozen is left out, so that the convs learn to answer alone.
-            bag = bag_of(self.model)
             return logits + bag(ids[:-1]) if bag and bag.table.weight.requires_grad else logits
 
     @torch.no_grad()
@@ -252,7 +193,7 @@ class BaselineLearner(NetworkLearner):
 
 
 def first_learner(model: Network, usual_length: float, recipe: Recipe) -> NetworkLearner:
-    """For a network that has learnt nothing yet: standardising its inputs would upset a trained head."""
+    """Return the learner of a network that has learnt nothing: standardising would upset a trained head."""
     batch_norm = model.config.norm == "batch"
     if recipe.windows and batch_norm and isinstance(model, VDCNN | CharCNN):
         return BaselineLearner(model)
@@ -264,7 +205,7 @@ def first_learner(model: Network, usual_length: float, recipe: Recipe) -> Networ
 def learner_for(
     model: Network, usual_length: float, recipe: Recipe, *, head_as_is: bool = False
 ) -> NetworkLearner:
-    """It starts with the network's own answers. `head_as_is` is for a head that is new, or a learner's."""
+    """Return a learner that starts with the network's answers, unless the head is new or a learner's own."""
     if recipe.windows and model.config.norm == "batch" and _is_averaged(model):
         return WindowedLearner(model, usual_length, head_as_is=head_as_is)
     return NetworkLearner(model)
@@ -280,7 +221,7 @@ def _is_averaged(model: Network) -> TypeGuard[Residual]:
 
 
 def _first_dense(model: Network) -> nn.Linear:
-    return next(each for each in model.head.modules() if isinstance(each, nn.Linear))
+    return next(layer for layer in model.head.modules() if isinstance(layer, nn.Linear))
 
 
 @torch.no_grad()
@@ -291,14 +232,14 @@ def _fold(standard: nn.BatchNorm1d, following: nn.Linear) -> None:
 
 
 def _blank_logits(model: Network) -> Tensor:
-    """The convs' part of them."""
+    """Return the convs' part of an empty text's logits."""
     logits: Tensor = model(torch.zeros(1, model.config.length, dtype=torch.long))[0]
     return logits - bag.head.bias if (bag := bag_of(model)) else logits
 
 
 @torch.no_grad()
 def _drop_bias(unit: NormedConv) -> None:
-    """The norm subtracts it again, and its gradient would cost a tenth of each step."""
+    """Fix the conv's bias at 0. The norm subtracts it again, and its gradient costs a tenth of a step."""
     if (bias := unit.conv.bias) is not None:
         unit.norm.get_buffer("running_mean").sub_(bias)
         bias.zero_().requires_grad_(False)

@@ -7,11 +7,13 @@ from itertools import count
 
 import numpy as np
 
+from svdcnn.evaluation.held_out import mistyped
 from svdcnn.runtime.encoder import Floats, Ids
-from svdcnn.training.augment import Noise, is_spaced, mistyped, splice, thinned, words_of
+from svdcnn.runtime.folding import is_spaced
 from svdcnn.training.dataset import Dataset
-from svdcnn.training.learners import Learner
-from svdcnn.training.recipes import Recipe
+from svdcnn.training.neural.learners import NetworkLearner
+from svdcnn.training.neural.recipes import Recipe
+from svdcnn.training.off_topic import Noise, words_of
 
 _BATCHES_IN_A_POOL = 32
 
@@ -28,9 +30,9 @@ class Batches:
     """Texts are made and labelled a pool at a time, and then sorted into batches of like length."""
 
     def __init__(
-        self, dataset: Dataset, learner: Learner, recipe: Recipe, labeller: Labeller | None, seed: int
+        self, dataset: Dataset, learner: NetworkLearner, recipe: Recipe, labeller: Labeller | None, seed: int
     ) -> None:
-        self.recipe, self._encode, self._task = recipe, learner.encode, dataset.task
+        self.recipe, self._encode, self._task = recipe, learner.encode, learner.task
         self._train, self._off_topic = dataset.train, dataset.off_topic
         self._noise = Noise(dataset.train.texts) if recipe.noise else None
         self._labeller, self._seed = labeller, seed
@@ -74,7 +76,7 @@ class Batches:
         rows = [self._row(place) for place in range(number * size, (number + 1) * size)]
         if not recipe.augment:
             train = self._train
-            given = self._targets(rows) if train.targets is None else train.targets[rows]
+            given = self._targets(rows) if train.soft_labels is None else train.soft_labels[rows].toarray()
             return [train.texts[row] for row in rows], np.asarray(given, np.float32)
         texts, others, own, added = zip(*(self._augmented(row, generator) for row in rows), strict=True)
         own_share, added_share = (np.array(each, np.float32)[:, None] for each in (own, added))
@@ -108,3 +110,20 @@ class Batches:
             added = splice(words, words_of(train.texts[other], self._spaced), generator)
         share = (1 - recipe.trust) / len(words)
         return (" " if self._spaced else "").join(words), other, share * (len(words) - added), share * added
+
+
+def thinned(words: list[str], generator: random.Random) -> list[str]:
+    """Return a span of 40 to 100% of the words, with up to a quarter of those dropped."""
+    count = max(1, round(len(words) * generator.uniform(0.4, 1.0)))
+    start = generator.randint(0, len(words) - count)
+    kept, dropped = words[start : start + count], generator.uniform(0, 0.25)
+    return [word for word in kept if generator.random() >= dropped] or kept
+
+
+def splice(words: list[str], other: list[str], generator: random.Random) -> int:
+    """Put a few of the `other` words somewhere among these. Return how many."""
+    added = thinned(other, generator)
+    added = added[generator.randrange(len(added)) :]
+    place = generator.randint(0, len(words))
+    words[place:place] = added
+    return len(added)

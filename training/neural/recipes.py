@@ -8,10 +8,8 @@ import torch
 from torch import nn
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.training.run import require_positive
 
 NOISE = 0.08  # of the texts, for a network that has no gate
-FEW_ROWS = 2000  # a file of up to this many is small
 
 
 @dataclass(frozen=True)
@@ -35,21 +33,21 @@ class Recipe:
     finishing: float = 0.9  # from this share of the budget on, the network is trained as it will be used
     most_steps: float = math.inf
     patience: int = 0  # validations with no gain, after which it winds down early; 0 for never
-    smoothing: float = 0.0  # the share of each label that is spread over them all
     dropout: float = 0.0  # the share of n-grams that are left out
-    table_rate: float = 0.0  # for plain gradient descent on a table of n-grams; 0 leaves it to the optimizer
-    table_decay: float = 0.0
 
     def optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
         parameters = list(parameters)
         groups = [
-            {"params": [each for each in parameters if each.ndim > 1], "weight_decay": self.weight_decay},
-            {"params": [each for each in parameters if each.ndim == 1], "weight_decay": 0.0},
+            {
+                "params": [tensor for tensor in parameters if tensor.ndim > 1],
+                "weight_decay": self.weight_decay,
+            },
+            {"params": [tensor for tensor in parameters if tensor.ndim == 1], "weight_decay": 0.0},
         ]
         return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
 
     def rate(self, fraction: float, epoch: float) -> float:
-        """A short warm-up, then a straight line to zero at the end of the budget."""
+        """Return the learning rate: a short warm-up, then a straight line to zero at the budget's end."""
         return self.learning_rate * min(0.05 + fraction / 0.03, 1 - fraction)
 
 
@@ -89,50 +87,21 @@ def choose_recipe(name: str, learning_rate: float | None, teacher: bool, arch: s
         raise SvdcnnError(f"--recipe must be default, paper or paper-fast, not {name!r}")
     if teacher and isinstance(recipe, PublishedRecipe):
         raise SvdcnnError("the paper's recipe has no teacher: leave out --teacher or --recipe")
-    require_positive("--learning-rate", learning_rate)
     ours = None if isinstance(recipe, PaperRecipe) else _BASELINE_RATES.get((arch or "").lower())
     rate = learning_rate or ours or recipe.learning_rate
     return replace(recipe, learning_rate=rate, augment=recipe.augment and not teacher)
 
 
-def for_table(recipe: Recipe, rows: int, width: int, *, taught: bool, multi_label: bool = False) -> Recipe:
-    """Most n-grams are dropped at each step, so that no text can be learnt from its rare ones.
-
-    Plain descent with a decay finds the smallest weights that fit, as a linear SVM does. Adam would give a
-    rare n-gram as large a step as a common one.
-    """
-    speed, narrow = recipe.learning_rate / Recipe.learning_rate, width < 16
-    tags = multi_label and not narrow  # many labels, most of them rare, which a long run learns by heart
-    brief = rows <= FEW_ROWS  # which are learnt as well in fewer, larger steps
-    return Recipe(
-        epochs=4,
-        fewest_steps=round((25 if brief or tags else 60) * math.sqrt(rows)),
-        learning_rate=(0.001 if tags else 0.003) * speed,
-        weight_decay=0.0,
-        bfloat16=False,
-        augment=False,
-        typos=0.1,
-        smoothing=0.1 if narrow and not taught else 0.0,
-        dropout=0.3 if taught else 0.5 if tags else 0.7 if narrow else 0.8,
-        table_rate=min(100, (0.74 if brief else 0.37) * math.sqrt(rows)) * speed,
-        table_decay=(0.03 if narrow else 0.06) / rows,
-    )
-
-
-def for_convs(recipe: Recipe, usual_length: float, *, taught: bool, validated: bool = True) -> Recipe:
-    """On a table that is already trained, they gain little after this many characters.
-
-    With no validation rows to say when they have stopped gaining, they get a few epochs of small batches.
-    """
-    characters = 40_000_000 if taught else 10_000_000
+def beside_a_table(recipe: Recipe, usual_length: float, *, taught: bool) -> Recipe:
+    """Return the recipe for convs on a trained table. They gain little after so many characters."""
     batch = 64 if usual_length < 100 else 32 if usual_length < 300 else 16
     return replace(
         recipe,
-        batch=batch if validated else min(batch, 32),
-        epochs=30 if validated else 4,
-        fewest_steps=300 if validated else 150,
-        most_steps=characters // (batch * (usual_length + 24)),
-        patience=3 if validated else 0,
+        batch=batch,
+        epochs=30,
+        fewest_steps=300,
+        most_steps=(40_000_000 if taught else 10_000_000) // (batch * (usual_length + 24)),
+        patience=3,
         bfloat16=False,  # which is slower at these widths
         splice=recipe.splice if batch == 64 else 0.0,
         typos=0.2,

@@ -11,9 +11,9 @@ import pytest
 import typer.core
 from typer import Argument
 
-from svdcnn.base import SvdcnnError, windows
+from svdcnn.base import SvdcnnError, win32
 from svdcnn.base.command import run
-from svdcnn.base.files import require_writable, write_atomically
+from svdcnn.base.outputs import require_writable, write_atomically
 from svdcnn.benchmarks.cli import main as bench_main
 
 from support import assert_one_line
@@ -27,7 +27,7 @@ def on_windows(monkeypatch, tmp_path):
         def __getattr__(self, name):
             return getattr(os, name)
 
-    monkeypatch.setattr(windows, "ACTIVE", True)
+    monkeypatch.setattr(win32, "ACTIVE", True)
     monkeypatch.setattr(typer.core, "os", Nt())
     monkeypatch.chdir(tmp_path)
     for name in ("HOME", "USERPROFILE"):
@@ -66,13 +66,13 @@ def test_several_files_for_one_are_refused(call):
 
 
 def test_only_windows_expands_patterns(monkeypatch):
-    monkeypatch.setattr(windows, "ACTIVE", False)
-    assert windows.file_names("*.tflite") == ["*.tflite"]
+    monkeypatch.setattr(win32, "ACTIVE", False)
+    assert win32.file_names("*.tflite") == ["*.tflite"]
 
 
 def test_a_reader_that_has_gone_is_a_broken_pipe():
-    assert windows.is_broken_pipe(OSError(errno.EINVAL, "Invalid argument"))
-    assert not windows.is_broken_pipe(OSError(errno.ENOSPC, "No space left on device"))
+    assert win32.is_broken_pipe(OSError(errno.EINVAL, "Invalid argument"))
+    assert not win32.is_broken_pipe(OSError(errno.ENOSPC, "No space left on device"))
 
 
 def test_no_folder_is_made_owner_only_and_a_refusal_is_final(monkeypatch):

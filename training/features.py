@@ -1,0 +1,96 @@
+"""Fit a model's shape to its data: the alphabet, the n-grams, and the table's rows and columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from svdcnn.base.errors import SvdcnnError
+from svdcnn.models.config import Config, GateShape, Ngrams, table_bytes
+from svdcnn.models.ngram import MAX_ROWS, MULTIPLIERS
+from svdcnn.runtime.folding import alphabet_for, folding_for, is_spaced, normalize
+from svdcnn.training.dataset import Examples
+
+DEFAULT_SIZE, TABLE_LENGTH, FEWEST_ROWS = 1_000_000, 4096, 64
+_SAMPLE, _MAX_ALPHABET, _LONG_TEXT = 20_000, 4000, 128  # texts, characters and characters
+_MANY_LABELS, _BYTES_A_LABEL, _ROWS_A_LABEL = 200, 1200, 30  # past the first, the least and the usual
+
+
+def normalized_sample(texts: Sequence[str], length: int) -> list[str]:
+    sample = [normalize(text)[:length] for text in texts[:_SAMPLE]]
+    if not any(text.strip() for text in sample):
+        raise SvdcnnError("the texts hold only invisible characters: name the right column with --text")
+    return sample
+
+
+def encoder_fields(sample: Sequence[str], limit: int) -> dict[str, Any]:
+    """Return the fields of a `Config` that turn text into ids."""
+    alphabet = alphabet_for(sample, min(_MAX_ALPHABET, max(64, limit // 100)))
+    return {"alphabet": alphabet, "folding": folding_for(alphabet)}
+
+
+def has_many_labels(config: Config) -> bool:
+    """Return whether a megabyte is too small for its labels. Tags share their texts, and so need less."""
+    return len(config.labels) > _MANY_LABELS * (5 if config.multi_label else 1)
+
+
+def table_config(
+    train: Examples,
+    names: Sequence[str],
+    length: int | None = None,
+    max_size: int | None = None,
+    extra: str = "",
+    *,
+    taught: bool = False,
+) -> Config:
+    """Return the largest table that fits. `extra` is other text that the file will hold."""
+    labels, limit, least = len(names), max_size or DEFAULT_SIZE, 0
+    config = Config.preset("ngram", labels=names, length=TABLE_LENGTH if length is None else length)
+    sample = normalized_sample(train.texts, config.length)
+    config = replace(config, multi_label=train.classes.ndim > 1, **encoder_fields(sample, limit))
+    if many := has_many_labels(config):
+        least, width = labels * _BYTES_A_LABEL, min(128, max(labels // 4, 96 * config.multi_label))
+        usual = max(20_000, _ROWS_A_LABEL * labels) * width
+        limit = max_size or usual
+    table = ngrams_for(sample, config, limit, taught=taught)
+    if many:
+        table = replace(table, width=round(width * min(1, limit / usual) ** 0.35))
+    config = replace(config, ngrams=with_rows(table, 0), gate=gate_for(table, limit))
+    if (smallest := max(least, table_bytes(config, extra))) > limit:
+        cause = f"a table for {labels:,} labels needs --max-size {smallest:,} or more"
+        raise SvdcnnError(f"{limit:,} bytes is out of reach: {cause}")
+    rows = FEWEST_ROWS + (limit - table_bytes(config, extra)) // table.width
+    return replace(config, ngrams=with_rows(table, min(rows, table.rows)))
+
+
+def ngrams_for(sample: Sequence[str], config: Config, limit: int, *, taught: bool) -> Ngrams:
+    """Return a shape with the most rows that the texts have a use for. Validation splits chose the rules."""
+    characters, labels = sum(map(len, sample)), len(config.labels)
+    runs: tuple[int, ...] = (2, 3, 4, 5)
+    word_runs: tuple[int, ...] = ()
+    if not is_spaced(sample):
+        runs = (1, 2, 3) if len(set("".join(sample[:1000]))) > 200 else runs  # a character is nearly a word
+    elif characters > _LONG_TEXT * len(sample):
+        runs, word_runs = (5,), (7, 10)
+    elif has_many_labels(config):  # labels share columns, so every needless n-gram is noise to the others
+        runs, word_runs = (4,), (4, 6)
+    # A softmax needs one column fewer than it has labels. With many, rows are worth more than columns.
+    # A teacher brings more words, and so needs more rows still.
+    usual = round((32 if taught else 96 if config.multi_label else 48) * min(1, limit / DEFAULT_SIZE) ** 0.35)
+    width = max(1, min(labels - (not config.multi_label), usual, limit // (3 * labels)))
+    rows = MAX_ROWS if taught or len(sample) == _SAMPLE else 2 * characters * len(runs + word_runs)
+    return Ngrams(runs=runs, word_runs=word_runs, rows=min(rows, MAX_ROWS), width=width)
+
+
+def with_rows(table: Ngrams, most: int) -> Ngrams:
+    """A count that a multiplier divides would hash that place's characters to only a few rows."""
+    rows = max(most, FEWEST_ROWS)
+    while any(rows % multiplier == 0 for multiplier in MULTIPLIERS[1:]):
+        rows -= 1
+    return replace(table, rows=rows)
+
+
+def gate_for(table: Ngrams, limit: int) -> GateShape:
+    """Return the gate of a model of `limit` bytes. Its rows are a prime, and none of the multipliers."""
+    runs = (1, 2) if 1 in table.runs else (3, 5) if table.longest >= 5 else (table.longest,)
+    rows = next((prime for prime in (16_381, 8191, 4093, 2039) if 40 * prime <= limit), 1021)
+    return GateShape(runs=runs, rows=rows)

@@ -1,0 +1,113 @@
+"""Start a table from a checkpoint's: make room for new labels, and rehearse the old so that they stay."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from svdcnn.evaluation.scoring import some
+from svdcnn.models.checkpoint import Checkpoint
+from svdcnn.models.config import Config
+from svdcnn.models.ngram import NgramTable, count_ngrams
+from svdcnn.runtime.encoder import UNKNOWN
+from svdcnn.runtime.folding import is_spaced
+from svdcnn.training.calibration import Calibration
+from svdcnn.training.dataset import Dataset, Examples
+from svdcnn.training.features import gate_for
+from svdcnn.training.linear import Rehearsal
+from svdcnn.training.off_topic import words_of
+
+_ENOUGH_COLUMNS = 32  # with these, more labels can share them
+_FEWEST, _MOST, _MOST_IN_ALL = 20, 100, 20_000  # rehearsed rows of a label
+_CONVS_WEIGHT = 0.1  # convs forget what they do not rehearse, so they then get little say
+_SHORT, _LONG = 0.8, 0.12  # the shares of short and of long words that a rehearsed row keeps
+_TELLING, _ADDED, _MARGIN = 0.15, 200, 12  # it adds so many n-grams of that share, to win by up to so much
+
+
+def config_from(source: Checkpoint, whole: Dataset, length: int, warn: Callable[[str], None]) -> Config:
+    """Return the checkpoint's config with the new labels. A narrow table gains a column for each."""
+    config = replace(source.config, labels=whole.labels, multi_label=whole.train.classes.ndim > 1)
+    if config.is_table:
+        config = replace(config, length=length)
+    if absent := _absent_labels(source, whole):
+        warn(f"the rows lack some of the checkpoint's labels, which stay but are in no score: {some(absent)}")
+    if table := config.ngrams:
+        columns = max(0, min(len(config.labels) - len(source.config.labels), _ENOUGH_COLUMNS - table.width))
+        # A gate that had learnt only the new rows would turn the texts of the other labels away.
+        gate = config.gate or (None if absent else gate_for(table, table.rows * table.width))
+        config = replace(config, ngrams=replace(table, width=table.width + columns), gate=gate)
+    unknown = np.mean(np.concatenate([*map(config.encoder(), whole.train.texts[:1000])]) == UNKNOWN)
+    if unknown > 0.1:
+        warn(f"{unknown:.0%} of the data's characters are not in the checkpoint's alphabet: leave out --from")
+    return config
+
+
+def _absent_labels(source: Checkpoint, whole: Dataset) -> list[str]:
+    sizes = whole.train.members(len(whole.labels)).sum(0)[: len(source.config.labels)]
+    return [whole.labels[at] for at in np.flatnonzero(sizes == 0)]
+
+
+def kept_calibration(source: Checkpoint, whole: Dataset) -> Calibration | None:
+    """Return the checkpoint's own, if the rows lack some of its labels and so cannot set another."""
+    if not _absent_labels(source, whole):
+        return None
+    threshold = source.threshold or 0.5
+    added = (threshold,) * (len(whole.labels) - len(source.thresholds))
+    return Calibration((1.0, _CONVS_WEIGHT), threshold, source.thresholds and source.thresholds + added)
+
+
+def starting_from(
+    old: NgramTable, config: Config, train: Examples, seed: int
+) -> tuple[NgramTable, Rehearsal | None]:
+    """Return the table to start from, and the rows that rehearse its labels."""
+    assert config.ngrams
+    start, known, sample = old.extended(config), len(old.head), train.first(1_000_000)
+    if config.ngrams.width >= _ENOUGH_COLUMNS:  # a new label points at its texts' mean (weight imprinting)
+        sums = count_ngrams(config, sample.texts, config.ngrams) @ start.table
+        means = (sample.members(len(config.labels)).T @ sums)[known:]
+        spread = np.linalg.norm(old.head - old.head.mean(0), axis=1).mean()
+        start.head[known:] += spread * means / np.linalg.norm(means, axis=1, keepdims=True).clip(1e-9)
+    return start, _rehearsal(start, known, train, seed)
+
+
+def _rehearsal(start: NgramTable, known: int, train: Examples, seed: int) -> Rehearsal | None:
+    """Make up rows for the `known` labels that `train` has few of, from the table itself (pseudo-rehearsal).
+
+    Each is the commoner words of a new text, with just enough n-grams that speak for its label. Without
+    them, every common word would come to speak for the labels that the new rows have.
+    """
+    assert start.config.ngrams
+    generator, sizes = np.random.default_rng(seed), train.members(len(start.head)).sum(0)
+    enough = min(np.clip(sizes[sizes > 0].mean(), _FEWEST, _MOST), _MOST_IN_ALL / known)
+    lacking = (enough * (1 - 2 * sizes[:known] / sizes[sizes > 0].mean())).clip(0).astype(int)
+    if not lacking.any():
+        return None
+    classes, spaced, texts = np.repeat(np.arange(known), lacking), is_spaced(train.texts), []
+    for at in generator.integers(len(train), size=len(classes)):
+        words = words_of(train.texts[at][: start.config.length], spaced)
+        # In any language, short words are the common ones.
+        kept = [
+            word for word in words if generator.random() < (_SHORT if 1 < len(word) + spaced <= 4 else _LONG)
+        ]
+        texts.append((" " if spaced else "").join(kept or ["."]))
+    counts = count_ngrams(start.config, texts, start.config.ngrams)
+    logits, rows, places, weights = (
+        counts @ start.table @ start.head[:known].T + start.bias[:known],
+        [],
+        [],
+        [],
+    )
+    for label in np.flatnonzero(lacking):
+        rival = 0 if start.config.multi_label else np.delete(start.head[:known], label, 0).mean(0)
+        support, own = start.table @ (start.head[label] - rival), np.flatnonzero(classes == label)
+        best = np.argsort(-support, kind="stable")[: max(1, int(_TELLING * len(support)))]
+        odds = support[best].clip(1e-6).astype(float) ** 2
+        drawn = generator.choice(best, (len(own), _ADDED), p=odds / odds.sum())
+        others = 0 if start.config.multi_label else np.delete(logits[own], label, 1).max(1)
+        wanted = (others - logits[own, label] + generator.uniform(0, _MARGIN, len(own))).clip(0.5)
+        rows += [own.repeat(_ADDED)]
+        places += [drawn.ravel()]
+        weights += [(wanted / support[drawn].sum(1).clip(1e-3)).clip(max=1).repeat(_ADDED)]
+    added = np.concatenate(weights).astype(np.float32), (np.concatenate(rows), np.concatenate(places))
+    return counts + sparse.csr_array(added, counts.shape), Examples(texts, classes).members(len(start.head))

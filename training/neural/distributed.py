@@ -1,0 +1,61 @@
+"""Where a run computes: its device, and its place among the processes that torchrun started."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from torch import distributed, nn
+
+from svdcnn.models.predict import cuda_fault
+from svdcnn.training.run import under_torchrun
+
+_CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True)
+class Ranks:
+    device: torch.device = _CPU
+    rank: int = 0
+    count: int = 1
+
+    def parallel(self, module: nn.Module) -> nn.Module:
+        if self.count == 1:
+            return module
+        return nn.parallel.DistributedDataParallel(module)
+
+    def highest(self, value: float) -> float:
+        """Return the highest of the processes' values. Their clocks differ, but they must act alike."""
+        if self.count == 1:
+            return value
+        shared = torch.tensor(value, dtype=torch.float64, device=self.device)
+        distributed.all_reduce(shared, distributed.ReduceOp.MAX)
+        return float(shared)
+
+    def any(self, condition: bool) -> bool:
+        return bool(self.highest(condition))
+
+
+def best_device(warn: Callable[[str], None]) -> torch.device:
+    """Return the GPU if PyTorch can compute on it, and otherwise the CPU."""
+    if not torch.cuda.is_available():
+        return _CPU
+    if under_torchrun():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    if fault := cuda_fault():
+        warn(f"training on the CPU, since {fault}")
+    return _CPU if fault else torch.device("cuda")
+
+
+@contextmanager
+def joined(warn: Callable[[str], None]) -> Iterator[Ranks]:
+    device = best_device(warn)
+    if not under_torchrun():
+        yield Ranks(device)
+        return
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Ranks(device, distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()

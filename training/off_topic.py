@@ -1,0 +1,156 @@
+"""Teach a model what is not its subject, so that gibberish and off-topic texts are unsure.
+
+A softmax only compares the labels, and so is sure of something whatever it reads. The gate weighs the
+evidence of a text's n-grams instead: logistic regression tells the user's texts from noise.
+"""
+
+import random
+import string
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from svdcnn.evaluation.held_out import mistyped
+from svdcnn.models.config import Config
+from svdcnn.models.ngram import Gate, count_ngrams
+from svdcnn.runtime.encoder import Floats
+from svdcnn.runtime.folding import is_spaced
+from svdcnn.training.dataset import Dataset
+from svdcnn.training.run import TrainingRun
+
+_CHARACTERS, _LONGEST, _FEWEST_NOISES, _MOST_SPLITS = 400_000, 512, 1000, 5  # that it learns from
+_TURNED_AWAY, _SPANS_TURNED_AWAY = 0.02, 0.1  # of held-out texts, and of spans of them
+_COST_RATIO = 4  # it is this many times worse to turn away more of them than to let noise in
+_SHUT = -9.0  # the evidence of an empty text, which flattens even the large logits of a long one
+_CUT = 0.2  # of the median span's evidence
+_LOWEST_BIAS = -0.3  # of the median n-gram's
+_MOST_FOR_AN_EXAMPLE = 8  # noises that one of the user's off-topic texts can count for
+
+
+class GateTrainer:
+    """Finds how much evidence opens the gate on the held-out rows of `splits`, and then trains gates."""
+
+    def __init__(
+        self, run: TrainingRun, config: Config, splits: Sequence[Dataset], old: Gate | None = None
+    ) -> None:
+        """Its gates also let through whatever an `old` one did."""
+        assert config.gate
+        run.progress("learning what is off-topic", 0, 1)
+        self._config, self._shape, self._seed, self._old = config, config.gate, run.seed, old
+        self._characters, splits = run.affordable(_CHARACTERS), splits[:_MOST_SPLITS]
+        self._fitted = [(split, self._fit(split)) for split in splits]
+        generator, spaced, found = random.Random(f"gate {run.seed}"), is_spaced(splits[0].train.texts), []
+        for split, table in self._fitted:
+            texts, noise = split.validation.texts[:2000], Noise(split.train.texts)
+            texts = [*texts, *(mistyped(text, generator) for text in texts[::3])]
+            spans = [span(text, spaced, generator) for text in texts]
+            noises = [noise(generator) for _ in range(1000 // len(splits))]
+            # The second column is what a bias of 1 for every n-gram would add.
+            weights = np.column_stack([table, np.ones(len(table))])
+            found.append([self._features(part) @ weights for part in (texts, spans, noises)])
+        self._bias, self._cut, noise_let_in = _best_setting(*map(np.concatenate, zip(*found, strict=True)))
+        if noise_let_in >= 0.2:  # as with random codes
+            run.warn("the texts are too unlike each other to be told from gibberish, which may not be unsure")
+
+    def gate(self, dataset: Dataset) -> Gate:
+        """Train on the dataset's training rows."""
+        table = next((table for split, table in self._fitted if split is dataset), None)
+        table = -_SHUT / self._cut * ((self._fit(dataset) if table is None else table) + self._bias)
+        if old := self._old:
+            table = np.maximum(table, old.table * (_SHUT / min(old.bias, -1)))
+        table[0], step = 0, np.abs(table).max() / 127  # so that int8 holds it exactly
+        return Gate(self._shape.runs, (np.rint(table / step) * step).astype(np.float32), _SHUT)
+
+    def _fit(self, dataset: Dataset) -> Floats:
+        generator = random.Random(self._seed)
+        known = [text[:_LONGEST] for text in dataset.train.first(self._characters, _LONGEST).texts]
+        noise, spaced = Noise(known), is_spaced(known)
+        noises = [noise(generator) for _ in range(max(_FEWEST_NOISES, len(known)))]
+        # Spans too, or it would learn that noise is short.
+        spans = [span(generator.choice(known), spaced, generator) for _ in range(max(500, len(known) // 2))]
+        known += [*(mistyped(text, generator) for text in known[:3000]), *spans]
+        given = [text[:_LONGEST] for text in dataset.off_topic[: 2 * len(noises)]]
+        counts = len(known), len(noises), len(given)
+        weight = min(_MOST_FOR_AN_EXAMPLE, len(noises) / max(1, len(given)))
+        weights = np.repeat([(len(noises) + weight * len(given)) / len(known), 1, weight], counts)
+        with warnings.catch_warnings(action="ignore"):  # of slow convergence
+            found = LogisticRegression(fit_intercept=False, max_iter=40).fit(
+                self._features([*known, *noises, *given]), np.repeat([1, 0, 0], counts), weights
+            )
+        return np.asarray(found.coef_[0], np.float32)
+
+    def _features(self, texts: Sequence[str]) -> sparse.csr_array:
+        return count_ngrams(self._config, texts, self._shape)
+
+
+def _best_setting(held_out: Floats, spans: Floats, noises: Floats) -> tuple[float, float, float]:
+    """Return each n-gram's bias, the evidence that half opens the gate, and the share of noise let in.
+
+    It is the strictest that lets the held-out texts through, and most short spans of them. Evidence grows
+    with length, so a negative bias makes it strict: a high cut would turn short texts away. From few rows
+    the bias is positive, since a new text then has many n-grams that are unknown.
+    """
+
+    def setting(bias: float) -> tuple[float, tuple[float, float, float]]:
+        whole, short, noise = (evidence @ (1, bias) for evidence in (held_out, spans, noises))
+        cut = _CUT * max(float(np.median(short)), 1e-3)
+        let_in = float(np.mean(noise >= cut))
+        cost = _COST_RATIO * max(np.mean(whole < cut) - _TURNED_AWAY, 0) + let_in
+        cost += max(np.mean(short < cut) - _SPANS_TURNED_AWAY, 0) / _COST_RATIO
+        return round(float(cost), 2), (bias, cut, let_in)
+
+    usual = max(float(np.median(held_out[:, 0] / held_out[:, 1].clip(1e-3))), 0)  # for an n-gram
+    biases = [*np.linspace(_LOWEST_BIAS * usual, 0, 16), *np.geomspace(0.01, 3, 24)]
+    return min(map(setting, map(float, biases)), key=lambda found: found[0])[1]
+
+
+def words_of(text: str, spaced: bool) -> list[str]:
+    return (text.split() if spaced else list(text)) or [text]
+
+
+def span(text: str, spaced: bool, generator: random.Random) -> str:
+    """Return two or more of its words in a row, and more often few than many."""
+    words = words_of(text, spaced)
+    count = round(2 * max(1, len(words) / 2) ** generator.random())
+    start = generator.randint(0, max(0, len(words) - count))
+    return (" " if spaced else "").join(words[start : start + count])
+
+
+class Noise:
+    """Makes texts that are about nothing, in the script and at the lengths of the user's own."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._spaced = is_spaced(texts)
+        self._texts = [words_of(text.lower(), self._spaced)[:60] for text in texts[:10_000]]
+        self._uses: Counter[str] = Counter(word for words in self._texts for word in dict.fromkeys(words))
+        self._words = [*self._uses]
+        self._usual = "".join(word for words in self._texts[:2000] for word in words)
+        self._any: list[str] = sorted({*self._usual, *string.digits, *string.punctuation})
+
+    def __call__(self, generator: random.Random) -> str:
+        words, kind = generator.choice(self._texts), generator.random()
+        if kind < 0.4:
+            # Short, common words stay, as any request has them. The rest become words that nobody knows.
+            common = generator.uniform(0.01, 0.1) * len(self._texts)
+            usual = [at for at, word in enumerate(words) if len(word) <= 4 and self._uses[word] > common]
+            kept = generator.sample(usual, min(len(usual), 3 * len(words) // 5))
+            made = [word if at in kept else self._unknown(generator) for at, word in enumerate(words)]
+        elif kind < 0.43:  # another script, which reads as unknown characters
+            return " ".join("\U0010fffd" * generator.choice([1, 1, 2, 3, 6]))
+        elif kind < 0.95:
+            letters = generator.choice([self._usual, self._any, string.ascii_lowercase] * 3 + [string.digits])
+            words = words[: generator.randint(1, len(words))]
+            made = ["".join(generator.choices(letters, k=len(word))) for word in words]
+        else:  # a key that is held down, or a few in turn
+            return "".join(generator.choices(self._any, k=generator.randint(1, 3))) * generator.randint(2, 15)
+        return (" " if self._spaced else "").join(made)
+
+    def _unknown(self, generator: random.Random) -> str:
+        if not self._spaced:
+            return generator.choice(self._any)
+        middle = "".join(generator.choices(self._usual, k=generator.randint(1, 2)))
+        return generator.choice(self._words)[:2] + middle + generator.choice(self._words)[-2:]
