@@ -1,4 +1,4 @@
-"""Step 6: an int8 graph as a .svdcnn file, for the C core. docs/core-format.md has the layout.
+"""Step 6: an int8 graph as a .svdcnn file, for the C core. docs/formats.md has the layout.
 
 Activations are unsigned there: each is its int8 value plus 128.
 """

@@ -1,4 +1,4 @@
-"""The records of a .svdcnn file, as runtime/core/format.h has them. See docs/core-format.md."""
+"""The records of a .svdcnn file, as runtime/core/format.h has them. See docs/formats.md."""
 
 from collections import Counter
 from ctypes import LittleEndianStructure, c_char, c_float, c_uint8, c_uint16, c_uint32, sizeof

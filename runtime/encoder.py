@@ -1,4 +1,4 @@
-"""Text to character ids. docs/format.md specifies this for other runtimes."""
+"""Text to character ids. docs/formats.md specifies this for other runtimes."""
 
 import re
 from codecs import utf_32_le_encode

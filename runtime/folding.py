@@ -1,7 +1,7 @@
 """Make the ways of typing a text into one, and store that rule as a map that needs no Unicode tables.
 
 Unicode's tables are read only to make a new model's map. The encoder follows the stored map, so a model's
-ids are the same under every Python and in every runtime. docs/format.md specifies the map.
+ids are the same under every Python and in every runtime. docs/formats.md specifies the map.
 """
 
 import re

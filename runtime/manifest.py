@@ -1,4 +1,4 @@
-"""The line of JSON inside an exported file that says how to feed it. See docs/format.md."""
+"""The line of JSON inside an exported file that says how to feed it. See docs/formats.md."""
 
 import json
 import zlib

@@ -41,7 +41,7 @@ class Task(ABC):
         self._needed = self.score_needed(threshold)
 
     def score_needed(self, threshold: float) -> float:
-        """Return the threshold, raised above the scores that a shut gate leaves. See docs/format.md."""
+        """Return the threshold, raised above the scores that a shut gate leaves. See docs/formats.md."""
         if not (self.has_table and threshold):
             return threshold
         return max(threshold, 0.001 if self.multi_label else 3 / (2 * len(self.labels) + 1))

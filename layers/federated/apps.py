@@ -1,4 +1,4 @@
-"""The ServerApp and ClientApp for Flower's deployment runtime. docs/federated.md lists their settings."""
+"""The ServerApp and ClientApp for Flower's deployment runtime. docs/layers.md shows how to run them."""
 
 import json
 import time

@@ -1,4 +1,4 @@
-/* UTF-8 to character ids, by the rules of docs/format.md. The file's maps stand in for Unicode's tables. */
+/* UTF-8 to character ids, by the rules of docs/formats.md. The file's maps stand in for Unicode's tables. */
 #include "internal.h"
 
 enum { REPLACEMENT = 0xFFFD, CAPITAL_SIGMA = 0x3A3, FIRST_SYLLABLE = 0xAC00, SYLLABLES = 11172 };

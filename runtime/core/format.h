@@ -1,4 +1,4 @@
-/* The records of a .svdcnn file, as docs/core-format.md describes them. runtime/core_file.py mirrors them.
+/* The records of a .svdcnn file, as docs/formats.md describes them. runtime/core_file.py mirrors them.
  * A field whose name ends in `_at` is an offset from the start of the file. */
 #ifndef SVDCNN_FORMAT_H
 #define SVDCNN_FORMAT_H

@@ -163,7 +163,7 @@ static double stated_threshold(const svdcnn_model *model, uint32_t label) {
     return threshold.real;
 }
 
-/* A model with a table needs more than the scores that a shut gate leaves. See docs/format.md. */
+/* A model with a table needs more than the scores that a shut gate leaves. See docs/formats.md. */
 static double threshold_of(const svdcnn_model *model, uint32_t label) {
     const File *file = model->file_;
     const double stated = stated_threshold(model, label);

@@ -1,1 +1,1 @@
-"""Our web engine against ONNX Runtime Web and LiteRT.js, in Chromium. See docs/web.md."""
+"""Our web engine against ONNX Runtime Web and LiteRT.js, in Chromium. See docs/performance.md."""

@@ -3,7 +3,7 @@ package org.svdcnn;
 import java.util.Arrays;
 
 /**
- * Text to character ids, as docs/format.md specifies.
+ * Text to character ids, as docs/formats.md specifies.
  *
  * <p>It does not call {@code String.toLowerCase}: even in the root locale, that finds a final sigma
  * by word breaks on some runtimes, and by Unicode's rule on others.

@@ -4,7 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 import org.json.JSONException;
 
-/** A model's map from code points to what they are read as. docs/format.md gives its syntax. */
+/** A model's map from code points to what they are read as. docs/formats.md gives its syntax. */
 final class Folding {
   /** In a replacement, it stands for a character that the alphabet lacks. */
   static final char STRANGER = 'U';

@@ -24,7 +24,7 @@ final class Task {
     return new Task(labels, multiLabel, hasTable, alike);
   }
 
-  /** Returns the label's threshold, raised above the scores that a shut gate leaves. See docs/format.md. */
+  /** Returns the label's threshold, raised above the scores that a shut gate leaves. See docs/formats.md. */
   double scoreNeeded(int label) {
     if (!hasTable || thresholds[label] == 0) {
       return thresholds[label];

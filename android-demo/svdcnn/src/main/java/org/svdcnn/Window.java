@@ -1,6 +1,6 @@
 package org.svdcnn;
 
-/** How far a graph's input may shrink. See "The window" in docs/format.md. */
+/** How far a graph's input may shrink. See "The window" in docs/formats.md. */
 final class Window {
   final int step; // 0 where the graph cannot be resized
   private final int length;
