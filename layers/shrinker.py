@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from svdcnn.base.errors import SvdcnnError
@@ -138,7 +139,8 @@ def shrink_model(
         bare, last_gate = original.with_gate(None), _gate_of_shape(run, original, gate, dataset)
         config, widths = fitting_config(bare, room, priorities(ranking) if ranking else {})
         whole = replace(dataset, train=joined([dataset.train, dataset.validation], len(dataset.labels)))
-        validated, shrunk, taken = _recovered(run, dataset, whole, bare, config, widths, effort)
+        with threadpool_limits(1, "blas"):  # as in training
+            validated, shrunk, taken = _recovered(run, dataset, whole, bare, config, widths, effort)
         seen = (dataset if shrunk is validated else whole).train
         learnt = remembered(text_hashes(config, seen.texts), original)
         validated, shrunk = validated.with_gate(last_gate), shrunk.with_gate(last_gate).replace(learnt=learnt)

@@ -1,6 +1,7 @@
 """Made-up rows, and a way to stop a run."""
 
 import random
+import string
 from pathlib import Path
 
 KEYWORDS = {
@@ -42,3 +43,19 @@ def stop_at(fraction, part="training", error=Stop):
             raise error
 
     return progress
+
+
+def overlapping_rows(labels=8, each=60, seed=0):
+    """No word gives a label away: every label draws on the same 300 words, with odds of its own."""
+    language, generator = random.Random(0), random.Random(seed + 1)
+    words = [made_up_word(language) for _ in range(300)]
+    odds = [[language.lognormvariate(0, 1.1) for _ in words] for _ in range(labels)]
+    return [
+        (" ".join(generator.choices(words, odds[label], k=generator.randint(4, 9))), f"topic {label}")
+        for label in range(labels)
+        for _ in range(each)
+    ]
+
+
+def made_up_word(generator):
+    return "".join(generator.choices(string.ascii_lowercase, k=generator.randint(4, 8)))

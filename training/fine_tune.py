@@ -21,6 +21,7 @@ from svdcnn.training.off_topic import words_of
 _ENOUGH_COLUMNS = 32  # with these, more labels can share them
 _FEWEST, _MOST, _MOST_IN_ALL = 20, 100, 20_000  # rehearsed rows of a label
 _CONVS_WEIGHT = 0.1  # convs forget what they do not rehearse, so they then get little say
+_WITH_WORDS = 5  # rehearsed rows for each new row
 _SHORT, _LONG = 0.8, 0.12  # the shares of short and of long words that a rehearsed row keeps
 _TELLING, _ADDED, _MARGIN = 0.15, 200, 12  # it adds so many n-grams of that share, to win by up to so much
 
@@ -79,13 +80,14 @@ def _rehearsal(start: NgramTable, known: int, train: Examples, seed: int) -> Reh
     """
     assert start.config.ngrams
     generator, sizes = np.random.default_rng(seed), train.members(len(start.head)).sum(0)
-    enough = min(np.clip(sizes[sizes > 0].mean(), _FEWEST, _MOST), _MOST_IN_ALL / known)
+    enough = min(np.clip(_WITH_WORDS * len(train) / known, _FEWEST, _MOST), _MOST_IN_ALL / known)
     lacking = (enough * (1 - 2 * sizes[:known] / sizes[sizes > 0].mean())).clip(0).astype(int)
     if not lacking.any():
         return None
     classes, spaced, texts = np.repeat(np.arange(known), lacking), is_spaced(train.texts), []
     for at in generator.integers(len(train), size=len(classes)):
-        words = words_of(train.texts[at][: start.config.length], spaced)
+        has_words = generator.random() * len(classes) < _WITH_WORDS * len(train)  # more would drown new words
+        words = words_of(train.texts[at][: start.config.length], spaced) * has_words
         # In any language, short words are the common ones.
         kept = [
             word for word in words if generator.random() < (_SHORT if 1 < len(word) + spaced <= 4 else _LONG)

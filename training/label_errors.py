@@ -155,7 +155,7 @@ def _out_of_fold_logits(rows: Examples, config: Config, seed: int) -> Floats:
     """Judge each row by a table that has briefly learnt the other folds, as in confident learning."""
     config = config if config.is_table else table_config(rows, config.labels)
     folds = rows.first_classes.argsort(kind="stable").argsort() % (5 if len(rows) <= FEW_ROWS else 4)
-    brief = TrainingRun(steps=max(150, round(5 * len(rows) ** 0.5)), seed=seed)
+    brief = TrainingRun(steps=round(max(min(150, 0.75 * len(rows)), 5 * len(rows) ** 0.5)), seed=seed)
     logits = np.zeros((len(rows), len(config.labels)), np.float32)
     for fold in np.unique(folds):
         others, judged = rows.take(np.flatnonzero(folds != fold)), rows.take(np.flatnonzero(folds == fold))

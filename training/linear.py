@@ -123,10 +123,11 @@ def fit_table(
         dense -= head_rate * pace * unbiased * mean / (np.sqrt(variance) + 1e-8)
         if step % _BATCHES_AT_ONCE and step < steps:
             continue
-        # Towards the start, so that a table that is fine-tuned keeps what it knew.
-        table -= (table - start.table) * -math.expm1(-_BATCHES_AT_ONCE * table_rate * pace * decay)
+        table *= (kept := math.exp(-_BATCHES_AT_ONCE * table_rate * pace * decay))
+        if not fresh:  # a table that is fine-tuned decays towards what it knew
+            table += (1 - kept) * start.table
         losses.append(cross_entropy(config.task, logits, targets))
-        if not math.isfinite(losses[-1]):
+        if not losses[-1] < 1e6:  # which NaN is not either
             raise SvdcnnError(f"the loss diverged at step {step:,}: lower --learning-rate")
         model = replace(start, table=table, head=dense[:, :width].copy(), bias=dense[:, width].copy())
         if validation and (step * _POINTS >= (len(history) + 1) * steps or run.out_of_time() or not history):
@@ -165,10 +166,10 @@ def row_rates(counts: sparse.csr_array, targets: sparse.csr_array, sharpness: fl
 def rare_label_offsets(sizes: Floats) -> Floats:
     """Return what to add to the logits in training alone, so that a rare label must win by a wider margin.
 
-    This is logit adjustment (Menon et al. 2021). It starts at half the mean size, and is whole at a quarter.
+    This is logit adjustment (Menon et al. 2021). It starts at half the mean size, and is whole near a quarter.
     """
     ratios = np.log(sizes.clip(1) / sizes.mean())
-    return np.asarray(np.maximum(2 * (ratios + math.log(2)), ratios).clip(max=0), np.float32)
+    return np.asarray(np.maximum(2 * (ratios + math.log(2)), 1.15 * ratios).clip(max=0), np.float32)
 
 
 def _add_to_rows(table: Floats, counts: sparse.csr_array, changes: Floats) -> None:

@@ -151,7 +151,7 @@ def train_model(
     # What the file holds beside the model. Padded, so that the usual names of columns do not change its size.
     extra = f"{json.dumps([*columns.values()], ensure_ascii=False):100}{credit}"
 
-    with threadpool_limits(None if convs or teacher else 1):  # one is as fast, and always sums in one order
+    with threadpool_limits(1, "blas"):  # for NumPy one thread is as fast, and always sums in one order
         if source:
             config = fine_tune.config_from(source, whole, length or TABLE_LENGTH, run.warn)
         elif convs:

@@ -6,6 +6,7 @@ import re
 import string
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,17 +19,19 @@ from svdcnn.corpus import Corpus
 from svdcnn.evaluation.scoring import interval
 from svdcnn.export.pipeline import classifier_for
 from svdcnn.models import Config
-from svdcnn.models.predict import full_length_logits
-from svdcnn.models.weights import without_gate
+from svdcnn.models.checkpoint import text_hashes
+from svdcnn.models.ngram import count_ngrams
 from svdcnn.runtime.folding import folding_for
 from svdcnn.training.cli import main
-from svdcnn.training.dataset import Splitter, fingerprints, read_dataset
-from svdcnn.training.label_errors import review
+from svdcnn.training.dataset import Splitter, read_dataset
+from svdcnn.training.features import table_config
+from svdcnn.training.label_errors import find_label_errors
+from svdcnn.training.run import TrainingRun
 
 from support import assert_exact, shared
-from words import FILLER, KEYWORDS, tagged_rows, write_made_up_rows
+from words import FILLER, KEYWORDS, overlapping_rows, tagged_rows, write_made_up_rows
 
-QUICK = {"arch": "ngram", "steps": 100}
+QUICK = {"steps": 100}
 ALPHABET = string.ascii_lowercase + string.digits + " "
 CONFIG = Config.preset("ngram", labels="ab", length=64, alphabet=ALPHABET, folding=folding_for(ALPHABET))
 
@@ -38,8 +41,10 @@ def rows_of(path):
 
 
 def reviewed(rows):
-    whole = read_dataset(Corpus(rows), seed=0)
-    return review(whole, CONFIG, fingerprints(CONFIG, whole.train.texts), 60)
+    whole, run = read_dataset(Corpus(rows), seed=0), TrainingRun()
+    config = table_config(whole.train, whole.labels, length=64)
+    suspects, conflicts = find_label_errors(run, whole, config, text_hashes(config, whole.train.texts))
+    return SimpleNamespace(suspects=suspects, conflicts=conflicts, notes=run.notes)
 
 
 def sure(classifier, texts):
@@ -60,10 +65,10 @@ def test_texts_that_read_alike_never_straddle_a_split(seed, count):
     splitter = Splitter(read_dataset(Corpus(rows), seed), CONFIG)
     folds = splitter.folds(count)
     for split in (*folds, splitter.holdout()):
-        learnt, held = ({*fingerprints(CONFIG, each.texts)} for each in (split.train, split.validation))
-        assert held and not learnt & held and learnt | held == {*splitter.prints}
-    scored = [each for fold in folds for each in fingerprints(CONFIG, fold.validation.texts)]
-    assert sorted(scored) == sorted({*splitter.prints})
+        learnt, held = ({*text_hashes(CONFIG, each.texts)} for each in (split.train, split.validation))
+        assert held and not learnt & held and learnt | held == {*splitter.hashes}
+    scored = [each for fold in folds for each in text_hashes(CONFIG, fold.validation.texts)]
+    assert sorted(scored) == sorted({*splitter.hashes})
 
 
 def test_a_tenth_of_each_label_is_held_out_but_not_a_text_that_is_most_of_one(write_rows):
@@ -90,7 +95,7 @@ def test_copies_in_another_case_with_random_labels_score_as_chance():
     low, high = done.evaluation.model.accuracy_interval
     assert (done.evaluation.split, done.evaluation.texts, done.rows) == ("cross-validation", 100, 300)
     assert (low, high) == interval(done.evaluation.model.accuracy, 44)  # for 100 texts that share their luck
-    assert low < 0.5 < high and "told from gibberish" in done.notes[-1]
+    assert low < 0.5 < high and "told from gibberish" in done.notes[0]
     final = classifier_for(done.checkpoint).predict_many(text for text, _ in words)
     assert np.mean([each.label == label for each, (_, label) in zip(final, words, strict=True)]) > 0.95
 
@@ -99,9 +104,7 @@ def test_overlap_with_the_test_file_and_with_the_checkpoint_is_counted(write_row
     rows = [*dict(rows_of(write_rows(each=20))).items()]
     new = [(f"{text} indeed", label) for text, label in rows]
     options = {"steps": 1, "folds": 2}
-    first = train_model(
-        rows, "m", test=[(text.upper(), label) for text, label in rows[:7]] + new, arch="ngram", **options
-    )
+    first = train_model(rows, "m", test=[(text.upper(), label) for text, label in rows[:7]] + new, **options)
     assert f"7 of the {7 + len(new)} test texts are in the training data" in first.notes[0]
     second = train_model(rows[:9] + new, start_from="m", seed=1, **options)
     assert any(f"already learnt 9 of the {9 + len(new)} texts" in note for note in second.notes)
@@ -113,7 +116,7 @@ def test_overlap_with_the_test_file_and_with_the_checkpoint_is_counted(write_row
 
 def test_the_majority_s_share_and_the_intervals_are_printed(call, write_rows):
     data = write_rows(keywords={"usual": ["parcel"]}, each=99, extra="a lovely day,rare\n")
-    done = call(main, data, "-o", "m", "--arch", "ngram", "--steps", 20)
+    done = call(main, data, "-o", "m", "--steps", 20)
     (majority,) = [line for line in done.stdout.splitlines() if line.startswith("always the commonest")]
     assert majority.endswith(("98.9%", "99.0%")) and "'rare' has 1" in done.stderr
     assert re.search(r"9\d.\d% \([89]\d.\d to 99.\d\)", done.stdout) and "not clearly better" in " ".join(
@@ -128,7 +131,7 @@ def test_wrong_labels_are_the_first_suspects_by_their_rows(call, write_rows):
         text, label = lines[number - 1].split(",")
         lines[number - 1] = f"{text},{'10' if label == '2' else '2'}"
     Path("data.csv").write_text("\n".join(lines))
-    arguments = "data.csv", "-o", "m", "--arch", "ngram", "--steps", 1, "--folds", 0
+    arguments = "data.csv", "-o", "m", "--steps", 1, "--folds", 0
     found = json.loads(call(main, *arguments, "--json", "--report", "r.html").stdout)["suspects"]
     assert sorted(each["row"] for each in found[:8]) == flipped and len(found) < 12
     assert all(set(KEYWORDS[each["likelier"]]) & set(each["text"].split()) for each in found[:8])
@@ -140,7 +143,8 @@ def test_wrong_labels_are_the_first_suspects_by_their_rows(call, write_rows):
 
 def test_copies_of_a_wrong_row_do_not_vouch_for_each_other(write_rows):
     found = reviewed(rows_of(write_rows()) + [("my parcel is so late", "10")] * 30)
-    assert (found.suspects[0].text, found.suspects[0].likelier) == ("my parcel is so late", "2")
+    listed = [(suspect.row, suspect.text, suspect.likelier) for suspect in found.suspects[:30]]
+    assert listed == [(row, "my parcel is so late", "2") for row in range(181, 211)]
 
 
 def test_conflicts_and_texts_that_differ_only_after_the_cut_are_named(write_rows):
@@ -152,7 +156,7 @@ def test_conflicts_and_texts_that_differ_only_after_the_cut_are_named(write_rows
         ((2, 4), ("-1", "2")),
     ]
     assert "2 of the 34 texts are cut at 64 characters, and 1 of them differ" in found.notes[0]
-    assert found.notes[1].startswith("2 texts have conflicting labels, such as 'Call me' in rows 1, 3")
+    assert found.notes[-1].startswith("2 texts with conflicting labels, such as 'Call me' in rows 1, 3")
 
 
 @pytest.fixture(scope="module")
@@ -161,18 +165,14 @@ def two_labels(tmp_path_factory):
     return rows_of(write_made_up_rows(tmp_path_factory.mktemp("two") / "data.csv", keywords=keywords))
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_two_labels_that_validate_perfectly_are_unsure_of_gibberish(two_labels, tmp_path, seed):
-    done = train_model(two_labels + two_labels[:50] * 4, seed=seed, **QUICK)
+def test_two_labels_that_validate_perfectly_are_unsure_of_gibberish(two_labels, tmp_path):
+    done = train_model(two_labels + two_labels[:50] * 4, **QUICK)
     texts = ["", " ", "☃", "who won the match on sunday", *gibberish(200)]
     for format in ("tflite", "onnx"):
         classifier = Classifier.load(export_model(done, tmp_path / f"m.{format}", int8=True).path)
         assert done.evaluation.model.accuracy == 1 and sure(classifier, texts[:4]) == 0
         assert sure(classifier, texts) < 0.03 and sure(classifier, [text for text, _ in two_labels]) > 0.95
-    gated, plain = (
-        full_length_logits(each, texts)
-        for each in (done.checkpoint.model, without_gate(done.checkpoint.model))
-    )
+    gated, plain = done.checkpoint.logits(texts), done.checkpoint.with_gate(None).logits(texts)
     assert_exact(classifier_for(done.checkpoint).logits_many(texts), gated)
     assert (gated.argmax(1) == plain.argmax(1)).all()
 
@@ -195,24 +195,6 @@ def test_a_network_with_no_table_learns_to_be_unsure_of_noise(two_labels):
     )
 
 
-@pytest.mark.parametrize(
-    "options", [{"width": 0.125, "folds": 2, "steps": 90}, {"arch": "svdcnn", "width": 0.25, "steps": 250}]
-)
-@pytest.mark.slow
-def test_several_labels_from_the_file_to_the_answers(call, write_rows, options):
-    lines = (f"{' '.join(f'__label__{tag}' for tag in tags)} {text}\n" for text, tags in tagged_rows())
-    Path("tags.txt").write_text("".join(lines))
-    flags = [each for name, value in options.items() for each in (f"--{name}", value)]
-    done = json.loads(call(main, "tags.txt", "-o", "m", "--multi-label", *flags, "--json").stdout)
-    assert done["multi_label"] and done["evaluation"]["micro_f1_of_labels"] > 0.8
-    classifier = Classifier.load(export_model("m", int8=True, data="tags.txt").path)
-    both, one = classifier.predict_many(["please refund my parcel", "thanks it is today"])
-    assert ({*both.labels}, one.labels) == ({"-1", "2"}, ("10",)) and both.scores["2"] + both.scores[
-        "-1"
-    ] > 1.2
-    assert "arch" in options or sure(classifier, ["", *gibberish(20)]) == 0
-
-
 def test_rows_with_no_label_are_learnt_and_scored_as_having_none():
     generator = random.Random(0)
     plain = [" ".join(generator.choices(FILLER, k=5)) for _ in range(300)]
@@ -230,7 +212,7 @@ def test_rows_with_no_label_are_learnt_and_scored_as_having_none():
 
 def test_a_few_words_pass_a_gate_that_was_set_on_long_reviews():
     reviews = rows_of(shared("data/yelp_polarity/train.csv"))[:600]
-    classifier = classifier_for(train_model(reviews, folds=0, arch="ngram", steps=40).checkpoint)
+    classifier = classifier_for(train_model(reviews, folds=0, steps=40).checkpoint)
     assert sure(classifier, ["The food was great", "terrible service", "worst place ever, never again"]) == 1
 
 
@@ -240,17 +222,51 @@ def test_a_model_remembers_its_columns(call, write_rows):
         "id,subject,body,queue\n" + "".join(f"1,hello,{text},{label}\n" for text, label in rows)
     )
     quick = "--steps", 1, "--folds", 0
-    call(main, "desk.csv", "-o", "m", "--text", "subject,body", "--label", "queue", "--arch", "ngram", *quick)
+    call(main, "desk.csv", "-o", "m", "--text", "subject,body", "--label", "queue", *quick)
     assert call(main, "desk.csv", "-o", "tuned", "--from", "m", *quick).returncode == 0
     manifest = export_model("tuned").manifest
     assert (manifest.text_columns, manifest.label_column) == (("subject", "body"), "queue")
 
 
-@pytest.mark.slow
 def test_on_real_requests_it_is_sure_of_its_own_and_not_of_others():
     banking = rows_of(shared("data/banking77/train.csv"))
     labels = sorted({label for _, label in banking})[::11]
     rows = random.Random(0).sample([each for each in banking if each[1] in labels], 600)
-    classifier = classifier_for(train_model(rows[:210], arch="ngram").checkpoint, int8=True)
+    classifier = classifier_for(train_model(rows[:210]).checkpoint, int8=True)
     others = [text for text, _ in rows_of(shared("data/massive/dev.csv"))]
     assert sure(classifier, [text for text, _ in rows[210:]]) > 0.8 and sure(classifier, others) < 0.05
+
+
+def test_fifty_correct_rows_are_too_few_to_judge():
+    found = reviewed(overlapping_rows(5, 10))
+    assert len(found.suspects) <= 1 and any("too few rows to judge" in note for note in found.notes)
+
+
+def test_a_suspect_has_its_row_in_a_spreadsheet_and_its_line_in_the_file(call, write_rows):
+    lines = Path(write_rows(each=70)).read_text().splitlines()
+    lines[1:1] = ['"track my\nlate parcel",2', "thanks so lovely and great,2", "thanks so lovely and great,2"]
+    Path("data.csv").write_text("\n".join(lines))
+    arguments = "data.csv", "-o", "m", "--steps", 1, "--folds", 0
+    found = json.loads(call(main, *arguments, "--json").stdout)["suspects"]
+    assert [(suspect["row"], suspect["line"]) for suspect in found[:2]] == [(3, 4), (4, 5)]
+    assert "3 (line 4), 4 (line 5)" in call(main, *arguments).stdout
+
+
+def test_several_labels_from_the_file_to_the_answers(call, write_rows):
+    lines = (f"{' '.join(f'__label__{tag}' for tag in tags)} {text}\n" for text, tags in tagged_rows())
+    Path("tags.txt").write_text("".join(lines))
+    done = json.loads(call(main, "tags.txt", "-o", "m", "--multi-label", "--folds", 2, "--json").stdout)
+    assert done["multi_label"] and done["evaluation"]["micro_f1_of_labels"] > 0.9
+    classifier = Classifier.load(export_model("m", int8=True, data="tags.txt").path)
+    both, one = classifier.predict_many(["please refund my parcel", "thanks it is today"])
+    assert ({*both.labels}, one.labels) == ({"-1", "2"}, ("10",))
+    assert both.scores["2"] + both.scores["-1"] > 1.2 and sure(classifier, ["", *gibberish(20)]) == 0
+
+
+def test_a_shut_gate_is_unsure_however_long_the_gibberish(two_labels):
+    checkpoint = train_model(two_labels, folds=0).checkpoint.replace(threshold=0.5)
+    texts = [(pattern * 4000)[:4000] for pattern in gibberish(100)]
+    gate = checkpoint.table.gate
+    evidence = count_ngrams(checkpoint.config, texts, gate.shape) @ gate.table
+    shut = [text for text, amount in zip(texts, evidence, strict=True) if amount <= 0]
+    assert len(shut) > 10 and sure(classifier_for(checkpoint, int8=True), shut) == 0

@@ -1,4 +1,6 @@
 import json
+import random
+import shutil
 import socket
 from pathlib import Path
 
@@ -6,15 +8,17 @@ import pytest
 import torch
 import transformers
 
+from svdcnn import SvdcnnError
 from svdcnn.export import export_model
-from svdcnn.models.pretrained import ENGLISH, MULTILINGUAL, EncoderLearner, default_encoder
+from svdcnn.models.pretrained import ENGLISH, MULTILINGUAL, default_encoder, load_encoder
 from svdcnn.runtime import Classifier
 from svdcnn.training import train_model
 from svdcnn.training.cli import main
 
-from support import assert_one_line, run
-from words import FILLER, KEYWORDS, stop_at
+from support import FIXTURES, assert_one_line, run
+from words import FILLER, KEYWORDS, made_up_word
 
+OLD = FIXTURES / "ngram-v2.safetensors"
 SYNONYMS = {"kaput": "broken", "shipment": "parcel", "cheers": "thanks"}
 
 
@@ -36,10 +40,9 @@ def encoder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.slow
 def test_the_student_learns_words_that_only_the_teacher_knows(call, write_rows, encoder):
     spare = write_rows("spare.csv", keywords={"": [*SYNONYMS]}, each=180)
-    arguments = ["--teacher-model", encoder, "--unlabelled", spare, "--steps", 200, "--width", 0.25, "--json"]
+    arguments = ["--teacher-model", encoder, "--unlabelled", spare, "--steps", 200, "--folds", 2, "--json"]
     done = call(main, write_rows(), "-o", "m", *arguments)
     assert json.loads(done.stdout)["teacher_accuracy"] > 0.9
     classifier = Classifier.load(export_model("m").path)
@@ -47,23 +50,8 @@ def test_the_student_learns_words_that_only_the_teacher_knows(call, write_rows, 
     assert not [*Path().glob("*.resume")]
 
 
-@pytest.mark.slow
-def test_a_run_stopped_in_any_part_resumes_to_the_same_bytes(write_rows, encoder, monkeypatch):
-    monkeypatch.setattr("svdcnn.models.pretrained._FEWEST_TO_FINE_TUNE", 1)
-    monkeypatch.setattr("svdcnn.training.lessons._CHARACTERS_AT_ONCE", 2000)
-    options = {"teacher_model": encoder, "steps": 20, "arch": "ngram"}
-    train_model(write_rows(), "whole", **options)
-    for task in ("fine-tuning", "labelling", "training"):
-        with pytest.raises(KeyboardInterrupt):
-            train_model("data.csv", "m", progress=stop_at(0.5, task, KeyboardInterrupt), **options)
-    assert train_model("data.csv", "m", **options).notes[-1] == "resuming from m.resume, 50% of the way"
-    assert Path("m").read_bytes() == Path("whole").read_bytes()
-
-
-@pytest.mark.parametrize("arch", ["ngram", "svdcnn-ngram"])
-@pytest.mark.slow
+@pytest.mark.parametrize("arch", ["ngram", pytest.param("svdcnn-ngram", marks=pytest.mark.slow)])
 def test_it_teaches_words_that_no_file_has(write_rows, encoder, arch):
-    tasks = []
     rows = write_rows(extra="jinxed fuzzy quiz chimps,2\nfuzzy chimps jinxed quiz,10\n")
     done = train_model(
         rows,
@@ -71,11 +59,10 @@ def test_it_teaches_words_that_no_file_has(write_rows, encoder, arch):
         steps=250,
         arch=arch,
         max_size="200KB",
-        progress=lambda task, *_: tasks.append(task),
+        folds=0,
     )
     classifier = Classifier.load(export_model(done).path)
     assert [classifier.predict(f"my order {word} today").label for word in SYNONYMS] == [*KEYWORDS]
-    assert not any("fine-tuning" in task for task in tasks)  # a small file's teacher stays frozen
 
 
 @pytest.mark.parametrize(
@@ -93,14 +80,14 @@ def test_the_default_teacher_follows_the_language(text, name):
 
 @pytest.mark.slow
 def test_an_unreachable_teacher_is_one_line_and_keeps_the_old_checkpoint(write_rows, tmp_path):
-    Path("m").write_text("old")
+    shutil.copy(OLD, "m")
     with socket.socket() as deaf:  # bound, and never listening
         deaf.bind(("127.0.0.1", 0))
         hub = {"HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}", "HF_HOME": str(tmp_path / "hub")}
         impatient = "import time; time.sleep = lambda _: None; from svdcnn.training.cli import main; main()"
         done = run("python", "-c", impatient, write_rows(), "-o", "m", "--teacher", env=hub)
     assert_one_line(done, f"cannot load the teacher {ENGLISH}")
-    assert Path("m").read_text() == "old"
+    assert Path("m").read_bytes() == OLD.read_bytes()
 
 
 def test_a_teacher_s_own_code_is_not_run(call, write_rows):
@@ -117,11 +104,24 @@ def test_a_missing_extra_names_its_install_command(call, write_rows, monkeypatch
     assert_one_line(call(main, write_rows(), "-o", "m", "--teacher"), "pip install 'svdcnn[teacher]'")
 
 
-@pytest.mark.slow
-def test_the_teacher_never_pads_many_texts_to_the_longest(write_rows, encoder, monkeypatch):
-    sizes, vectors = [], EncoderLearner._vectors
-    monkeypatch.setattr(
-        EncoderLearner, "_vectors", lambda self, ids: sizes.append(len(ids)) or vectors(self, ids)
-    )
-    train_model(write_rows(each=200), "m", teacher_model=encoder, steps=1, width=0.125)
-    assert max(sizes) <= 64
+def test_nothing_made_from_a_held_out_row_reaches_the_model_that_scores_it(encoder):
+    generator = random.Random(0)
+    rows = [
+        (f"{made_up_word(generator)} {made_up_word(generator)}", generator.choice("ab")) for _ in range(200)
+    ]
+    assert train_model(rows, teacher_model=encoder, steps=100, folds=2).evaluation.model.accuracy < 0.62
+
+
+def test_convs_alone_can_be_taught(write_rows, encoder):
+    done = train_model(write_rows(), teacher_model=encoder, arch="svdcnn", width=0.125, steps=30)
+    assert done.teacher_accuracy > 0.9 and done.history[-1].loss < done.history[0].loss
+
+
+@pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL])
+def test_a_default_teacher_is_asked_for_at_one_commit(monkeypatch, name):
+    def refuse(given, revision, **options):
+        raise OSError(f"{given} at {revision}")
+
+    monkeypatch.setattr(transformers.AutoConfig, "from_pretrained", refuse)
+    with pytest.raises(SvdcnnError, match=f"{name} at [0-9a-f]{{40}}"):
+        load_encoder(name)

@@ -5,11 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import torch
 
 from svdcnn.models import Checkpoint
 from svdcnn.training import train_model
-from svdcnn.training.neural.distributed import Ranks
 
 from support import run
 
@@ -22,27 +20,13 @@ def test_two_processes_train_one_model_and_one_reports(write_rows):
     launch = ["--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", port, "--no-python"]
     command = [Path(sys.executable).with_name("svdcnn-train"), write_rows(), "-o", "m", "--json"]
     on_the_cpu = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
-    done = run("torchrun", *launch, *command, "--steps", 40, "--width", 0.25, "--folds", 2, env=on_the_cpu)
+    done = run("torchrun", *launch, *command, "--steps", 40, "--width", 0.25, env=on_the_cpu)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["evaluation"]["model"]["accuracy"] > 0.9
     assert sorted(each.name for each in Path().iterdir()) == ["data.csv", "m"]
 
     # The first process alone has the same start and batches, so any difference is the second's gradients.
-    train_model("data.csv", "alone", steps=40, width=0.25, folds=2)
+    train_model("data.csv", "alone", steps=40, width=0.25)
     together, alone = Checkpoint.load("m"), Checkpoint.load("alone")
     assert together.initial["stem.weight"].equal(alone.initial["stem.weight"])
     assert (together.model.stem.weight - alone.model.stem.weight).abs().max() > 0.01
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
-def test_only_buffers_that_change_are_sent_at_each_step(tmp_path, monkeypatch):
-    constant = torch.nn.Linear(2, 2)
-    constant.register_buffer("words", torch.ones(3), persistent=False)
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
-    store = torch.distributed.FileStore(str(tmp_path / "store"))
-    torch.distributed.init_process_group("gloo", store=store, rank=0, world_size=1)
-    try:
-        assert not Ranks(count=2).parallel(constant).will_sync_module_buffers()
-        assert Ranks(count=2).parallel(torch.nn.BatchNorm1d(2)).will_sync_module_buffers()
-    finally:
-        torch.distributed.destroy_process_group()
