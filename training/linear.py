@@ -166,7 +166,7 @@ def row_rates(counts: sparse.csr_array, targets: sparse.csr_array, sharpness: fl
 def rare_label_offsets(sizes: Floats) -> Floats:
     """Return what to add to the logits in training alone, so that a rare label must win by a wider margin.
 
-    This is logit adjustment (Menon et al. 2021). It starts at half the mean size, and is whole near a quarter.
+    This is logit adjustment (Menon et al. 2021). It sets in below half the mean size.
     """
     ratios = np.log(sizes.clip(1) / sizes.mean())
     return np.asarray(np.maximum(2 * (ratios + math.log(2)), 1.15 * ratios).clip(max=0), np.float32)
