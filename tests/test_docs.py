@@ -1,22 +1,27 @@
 """The manual says what the code does."""
 
+import csv
 import inspect
-import os
 import pkgutil
 import re
 import shlex
+import shutil
 import subprocess
-import sys
-from pathlib import Path
+from contextlib import nullcontext
 
 import pytest
 from markdown_it import MarkdownIt
 from public_surface import public_names
+from transcripts import assert_shows
+
+from svdcnn.cli import main
+from svdcnn.corpus import Corpus
 
 from support import ROOT
-from words import write_made_up_rows
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = [*sorted(ROOT.glob("*.md")), *MANUAL, *sorted((ROOT / "examples").rglob("README.md"))]
+TICKETS = ROOT / "examples" / "tickets"
 
 
 def tokens(page):
@@ -24,11 +29,11 @@ def tokens(page):
 
 
 def examples(language):
-    return [each.content for each in tokens(ROOT / "README.md") if each.info == language]
+    return [token.content for token in tokens(ROOT / "README.md") if token.info == language]
 
 
 def documented():
-    """Each entry of docs/api.md: its object, and the parameters that it shows, if any."""
+    """Yield each entry of docs/api.md: its object, and the parameters that it shows, if any."""
     for section in (ROOT / "docs" / "api.md").read_text(encoding="utf-8").split("\n## ")[1:]:
         module = section.split("`")[1]
         for name, shown in re.findall(r"^- `([\w.]+)([^`]*)`", section, re.M):
@@ -44,58 +49,96 @@ def test_the_api_reference_has_the_real_parameters_and_defaults():
     for found, shown in documented():
         if shown:
             written = inspect.signature(eval(f"lambda {' '.join(shown[1:-1].split())}: 0")).parameters
-            real = [each for each in inspect.signature(found).parameters.values() if each.name != "self"]
-            assert [*written] == [each.name for each in real], found
-            for each in real:
-                assert written[each.name].default in (..., each.default), (found, each.name)
-                assert written[each.name].kind == each.kind, (found, each.name)
+            real = dict(inspect.signature(found).parameters)
+            real.pop("self", None)
+            assert [*written] == [*real], found
+            for name, parameter in real.items():
+                assert written[name].default in (..., parameter.default), (found, name)
+                assert written[name].kind == parameter.kind, (found, name)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manual_has_fifteen_pages():
+    assert len(MANUAL) == 15
+
+
+def anchors(page):
+    found = tokens(page)
+    headings = [found[at + 1].content for at, token in enumerate(found) if token.type == "heading_open"]
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
-    inline = [child for each in tokens(page) for child in each.children or ()]
-    for link in filter(None, (each.attrGet("href") or each.attrGet("src") for each in inline)):
-        if "://" not in link:
-            name, _, anchor = link.partition("#")
-            target = page.parent / name if name else page
-            assert target.exists(), link
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
-                assert anchor in [re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings], (
-                    link
-                )
+    inline = [child for token in tokens(page) for child in token.children or ()]
+    links = {token.attrGet("href") or token.attrGet("src") for token in inline} - {None}
+    broken = []
+    for link in sorted(link for link in links if "://" not in link):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []
 
 
-def test_the_readme_s_commands_print_what_it_shows(tmp_path):
-    """But for figures, whose last digits depend on the processor. test_install.py does the installing."""
-    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(examples("console")), re.M)
+@pytest.fixture
+def shell(tmp_path, monkeypatch, call):
+    """Return a function that runs a line and gives its output. It leaves pip to test_install.py."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(TICKETS, tmp_path / "examples" / "tickets")
+
+    def shell(line):
+        printed = ""
+        for command in line.split(" && "):
+            program, *arguments = shlex.split(command, comments=True)
+            if program == "svdcnn":
+                done = call(main, *arguments)
+                assert done.returncode == 0, done.stderr
+                printed += done.stdout
+            elif program != "pip":
+                printed += subprocess.check_output(command, shell=True, encoding="utf-8")
+        return printed
+
+    return shell
+
+
+@pytest.fixture
+def own_tickets(tmp_path):
+    """Write the reader's own tickets.csv: the tutorial's messages, as plain `text` and `label` columns."""
+    with (tmp_path / "tickets.csv").open("w", encoding="utf-8", newline="") as file:
+        rows = [(row.text, row.label) for row in Corpus(TICKETS / "tickets.csv")]
+        csv.writer(file).writerows([("text", "label"), *rows])
+
+
+def test_the_readme_s_commands_print_what_it_shows(shell):
+    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(examples("console")), re.M)
     assert len(steps) >= 2
     for command, shown in steps:
-        command = command.removeprefix("pip install . && ")
-        printed = subprocess.check_output(
-            command, shell=True, cwd=tmp_path, env=os.environ | path, encoding="utf-8"
-        )
-        assert re.sub(r"\d[\d,.]*", "0", printed).split() == re.sub(r"\d[\d,.]*", "0", shown).split()
+        assert_shows(shown, shell(command))
 
 
-def test_the_readme_s_own_model(tmp_path, monkeypatch, call):
-    """As printed, but for fewer steps."""
-    from svdcnn.cli import main
-
-    monkeypatch.chdir(tmp_path)
-    write_made_up_rows("tickets.csv")
+def test_the_readme_s_own_model(shell, own_tickets):
     (commands,) = examples("sh")
-    for line in commands.splitlines():
-        arguments = shlex.split(line)[1:]
-        done = call(main, *arguments, *(["--steps", 40, "--folds", 0] if "train" in arguments else []))
-        assert done.returncode == 0, done.stderr
-    assert done.stdout.startswith("2\t")
+    printed = [shell(line) for line in commands.splitlines()]
+    assert any(output.startswith("delivery\t") for output in printed)
 
 
-def test_the_readme_s_python(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    write_made_up_rows("tickets.csv")
+def test_the_readme_s_python(shell, own_tickets, capsys):
     (code,) = examples("python")
-    exec(code.replace("minutes=2", "steps=40, folds=0"), {})
-    assert capsys.readouterr().out == "2\n"
+    exec(code, {})
+    assert capsys.readouterr().out == "delivery\n"
+
+
+@pytest.mark.parametrize(
+    ("printed", "alike"),
+    [
+        ("bytes 358,300\nagree 98.4% in 9.0 s\nmore\nalarm 0.9601", True),
+        ("bytes 400,000\nagree 98.8% in 1.2 s\nalarm 0.9682", False),
+        ("bytes 358,224\nagree 95.0% in 1.2 s\nalarm 0.9682", False),
+        ("bytes 358,224\nagree 98.8% in 1.2 s\nalarm 0.8682", False),
+        ("bytes 358,224\nagree 98.8% in 1.2 s\nmusic 0.9682", False),
+        ("bytes 358,224\nagree 98.8% in 1.2 s\nalarm 0.9682 (unsure)", False),
+    ],
+)
+def test_a_shown_output_allows_only_for_rounding_and_the_clock(printed, alike):
+    with nullcontext() if alike else pytest.raises(AssertionError):
+        assert_shows("bytes 358,224\nagree 98.8% in 1.2 s\n...\nalarm 0.9682\n", printed)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from android.jvm import BUILD, probe
+from transcripts import assert_shows
 
 from support import ROOT
 
@@ -32,6 +33,10 @@ def test_from_a_messy_file_to_an_apk(tmp_path):
 
     blocks = re.findall(r"```sh\n(.*?)```", page, re.S)
     _, trained, fixed, scored, predicted, *_ = [shell(block) for block in blocks]
+    data, *outputs = re.findall(r"```text\n(.*?)```", page, re.S)
+    assert (tmp_path / "tickets.csv").read_text(encoding="utf-8").startswith(data)
+    for shown, printed in zip(outputs, (trained, scored, predicted), strict=True):
+        assert_shows(shown, printed)
 
     def suspects(printed):
         return set(re.findall(r"^(\d+) .*%", printed.partition("Labels to check")[2], re.M))
@@ -45,7 +50,7 @@ def test_from_a_messy_file_to_an_apk(tmp_path):
     # The gate in CI can fail: here, on labels that have changed places.
     test = tmp_path / "test.csv"
     test.write_text(test.read_text().replace(",billing", ",returns"))
-    assert [subprocess.run(["bash", "-ec", each], **options).returncode for each in blocks[-3:-1]] == [1, 1]
+    assert [subprocess.run(["bash", "-ec", block], **options).returncode for block in blocks[-3:-1]] == [1, 1]
 
     with zipfile.ZipFile(tmp_path / "out" / "svdcnn-demo.apk") as apk:
         packed = apk.extract("assets/demo.tflite", tmp_path)
