@@ -21,7 +21,8 @@ def dataset_for(config: Config, corpus: Corpus, seed: int, *, add_new: bool = Fa
     dataset, labels = read_dataset(corpus, seed, known=config.labels), config.labels
     new, sizes = dataset.labels[len(labels) :], dataset.train.members(len(dataset.labels)).sum(0)
     unnamed = list(labels) == [str(number + 1) for number in range(len(labels))]
-    if not sizes[: len(labels)].any() and (unnamed or not add_new):
+    # Class numbers from 0 against a snapshot's from 1 would match in part, and all be wrong.
+    if (unnamed and new == ("0",)) or (not sizes[: len(labels)].any() and (unnamed or not add_new)):
         raise SvdcnnError(f"the checkpoint has no label {some(new)}: name its classes with --labels")
     if new:
         outcome = "the new model adds each" if add_new else "those rows are left out"
