@@ -164,11 +164,11 @@ class Answers:
         return replace(evaluation, micro_f1_of_labels=micro, macro_f1_of_labels=MacroF1(Counter(every)).value)
 
 
-def scores_table(found: Evaluation, name: str, precision: str, folds: int) -> Table:
-    """Return the model's scores beside its baselines'. A test file is scored in the export's `precision`."""
+def scores_table(found: Evaluation, name: str, folds: int) -> Table:
+    """Return the scores of the model called `name`, beside its baselines'."""
     crossed, multi_label = found.split == "cross-validation", found.micro_f1_of_labels is not None
     named = {
-        f"{name}, {precision}" if found.split == "test" else name: found.model,
+        name: found.model,
         "its table alone": found.table,
         "its convs alone": found.convs,
         "TF-IDF of words and characters": found.tfidf,

@@ -150,7 +150,8 @@ def shrink_model(
     if (found := exported_bytes(shrunk)) > limit:  # its weights differ from those that were measured
         run.warn(f"an export has {found:,} bytes, which is over the limit: ask for a little less")
     if before.accuracy - after.accuracy > _LARGE_LOSS:
-        run.warn(f"accuracy fell to {after.accuracy:.1%} after {counted(taken, 'step')}: try more --minutes")
+        remedy = "a larger --max-size" if original.config.is_table else "more --minutes"
+        run.warn(f"accuracy fell to {after.accuracy:.1%} after {counted(taken, 'step')}: try {remedy}")
     return Shrinking(
         path=run.output,
         name=original.config.name,

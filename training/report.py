@@ -21,8 +21,11 @@ _ROWS_IN_BRIEF, _CHARACTERS_IN_BRIEF = 10, 60
 def training_report(done: Training, *, brief: bool = False) -> Report:
     """Return the run's report. A `brief` one, for a terminal, has only the first rows of each list."""
     counts = {(pair.label, pair.predicted): pair.count for pair in done.evaluation.confusions}
+    in_float = done.name == "ngram" and done.evaluation.split != "test"
     sections = (
-        scores_table(done.evaluation, done.name, done.precision, done.folds),
+        scores_table(
+            done.evaluation, done.name if in_float else f"{done.name}, {done.precision}", done.folds
+        ),
         _suspects(done, brief),
         _conflicts(done, brief),
         worst_confusions(done.evaluation, _CONFUSIONS_IN_BRIEF if brief else _CONFUSIONS),
