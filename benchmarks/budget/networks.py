@@ -1,14 +1,15 @@
-"""The S of a preset or a checkpoint. This is the only part of the budget that needs torch."""
+"""The S of a preset or a checkpoint. Unless it is a table's checkpoint, this needs torch."""
 
 from pathlib import Path
 
 from svdcnn.base.sizes import storage_mb
 from svdcnn.models import Checkpoint, Config
-from svdcnn.models.network import count_parameters
-from svdcnn.models.weights import outline
 
 
 def preset_storage(name: str, classes: int) -> float:
+    from svdcnn.models.network import count_parameters
+    from svdcnn.models.weights import outline
+
     config = Config.preset(name, labels=[str(number) for number in range(classes)])
     return storage_mb(count_parameters(outline(config)))
 

@@ -23,7 +23,7 @@ from svdcnn.training.neural.learners import NetworkLearner, learner_for
 from svdcnn.training.neural.recipes import Recipe
 
 BATCH = 16
-_NEW_LABELS_HASTE = 20  # for the last layer, which has far to go; or the trunk is bent to make up for it
+NEW_LABELS_HASTE = 20  # for the last layer, which has far to go; or the trunk is bent to make up for it
 
 
 def describe(config: Config, usual_length: float, *, new_labels: bool, table_rows: int | None = None) -> str:
@@ -66,7 +66,7 @@ def _fit(learner: NetworkLearner, examples: Examples, request: TrainRequest) -> 
     generator, encode = random.Random(request.seed), learner.eval().encode
     rows = generator.sample(range(len(examples)), min(len(examples), request.steps * BATCH))
     head = {each for layer in learner.model.output_layers() for each in layer.parameters()}
-    haste = _NEW_LABELS_HASTE if json.loads(request.model)["new_labels"] else 1
+    haste = NEW_LABELS_HASTE if json.loads(request.model)["new_labels"] else 1
     groups: list[dict[str, Any]] = [
         {"params": [each for each in learner.parameters() if each not in head]},
         {

@@ -20,6 +20,7 @@ from svdcnn.layers.federated.client import client_app, describe
 from svdcnn.layers.federated.messages import Exchange, simulated
 from svdcnn.layers.federated.partition import MAX_CLIENTS, by_column, partition
 from svdcnn.layers.federated.plans import Plan
+from svdcnn.layers.federated.rehearsal import rehearser
 from svdcnn.layers.federated.server import Round, Server
 from svdcnn.layers.survey import rank_by_agreement
 from svdcnn.models.checkpoint import (
@@ -140,7 +141,8 @@ def serve(
     population: object = None,
 ) -> Federation:
     """`clients` lists those that can be reached now. A saved run resumes only for the same `population`."""
-    held_out = dataset.validation
+    held_out, plan = dataset.validation, Plan.parse(settings.dropout)
+    plan.check(source.config)
     run.warn(*dataset.notes, *overlaps(source, dataset, (dataset.test or held_out).texts))
     if source.config.gate:
         run.warn(
@@ -151,7 +153,7 @@ def serve(
     )
 
     rank = partial(rank_by_agreement, source.model, held_out.texts, run.seed, run.progress)
-    widths = Plan.parse(settings.dropout).widths(
+    widths = plan.widths(
         [inner for inner in channels_of(model) if not inner.residual], rank, table_rows(model.config)
     )
     usual = dataset.train.usual_length(model.config.length)
@@ -172,7 +174,8 @@ def serve(
     )
     rate = settings.learning_rate or (_RATE_FOR_NEW_LABELS if new_labels else _RATE)
     pace = settings.rounds, settings.local_steps, rate, settings.per_round
-    server = Server(model, widths, submodel, accuracy, exchange, run.warn, *pace, run.seed)
+    rehearse = rehearser(model, source, dataset, run.seed)
+    server = Server(model, widths, submodel, accuracy, exchange, run.warn, *pace, run.seed, rehearse)
     before = accuracy()
     rounds = server.run(clients, file, run.progress)
     if rounds[-1].score < before:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.layers.ablation import Ranking
 from svdcnn.layers.channels import Channels
+from svdcnn.models.config import Config
 
 _PLAN = re.compile(
     r"none|flat:(?P<flat>\d{1,3})%?|(?P<end>ambient|critical):(?P<count>\d{1,4})(:(?P<own>\d{1,3})%?)?"
@@ -31,16 +32,18 @@ class Plan:
             raise SvdcnnError(f"--dropout {typed} would leave no channels: drop under 100 percent")
         return cls(percent, match["end"], int(match["count"] or 0))
 
+    def check(self, config: Config) -> None:
+        if self.end and config.is_table:
+            raise SvdcnnError(
+                f"{self.end}:N ranks blocks of convs, and a table has none: "
+                "use --dropout flat:20, or train with --arch svdcnn-ngram"
+            )
+
     def widths(
         self, sets: Sequence[Channels], rank: Callable[[], Ranking], rows: Sequence[Channels] = ()
     ) -> dict[Channels, int]:
         """Return how many channels a client gets, in each set that drops any. Flat plans drop `rows` too."""
         chosen = [*sets, *(() if self.end else rows)]
-        if self.end and not sets:
-            raise SvdcnnError(
-                f"{self.end}:N ranks blocks of convs, and a table has none: "
-                "use --dropout flat:20, or train with --arch svdcnn-ngram"
-            )
         if self.end:
             if not 1 <= self.count <= len(sets):
                 raise SvdcnnError(

@@ -42,6 +42,7 @@ class Server:
     learning_rate: float  # for the first half of the rounds, and then it falls in a straight line
     per_round: int | None = None
     seed: int = 0
+    rehearse: Callable[[float], None] | None = None  # trains the merged model, at the round's learning rate
 
     def run(self, clients: Callable[[], Sequence[int]], file: ResumeFile, progress: Progress) -> list[Round]:
         """Every round. It saves after each, so that a killed run resumes."""
@@ -103,6 +104,8 @@ class Server:
             self.warn(f"round {number} left out {count} of {len(chosen)} clients, which {fault}")
         fill(self.model, merge.result())
         merged = len(chosen) - faults.total()
+        if merged and self.rehearse:
+            self.rehearse(rate)
         try:
             score = self.score()
         except SvdcnnError as error:
