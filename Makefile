@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: test test-slow lint budget test-engines test-install test-deployment test-gpu environments .editor
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow and not engines and not install and not android and not deployment and not core and not browser and not gpu"
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow and not engines and not install and not android and not deployment and not core and not browser and not gpu"
 
 # Those that take ten seconds or more, such as training on real data or in several processes.
 test-slow: $(INSTALLED)

@@ -1,3 +1,4 @@
+import gc
 import io
 import subprocess
 import sys
@@ -10,6 +11,27 @@ torch.set_num_threads(1)  # pytest-xdist already fills the cores
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The libraries' objects last for the whole run, and each full collection would walk them all."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+@pytest.fixture
+def quick_training(monkeypatch):
+    """Train with no gate and no search for wrong labels, which are most of a small file's time."""
+    from svdcnn.training import train
+
+    monkeypatch.setattr(train.Trainer, "with_gates", lambda self, trained, splitter: trained)
+    monkeypatch.setattr(train, "find_label_errors", lambda *arguments: ((), ()))
+
+
+@pytest.fixture
+def quick_check(monkeypatch):
+    """An export with no data is checked on fewer made-up texts."""
+    monkeypatch.setattr("svdcnn.export.check._MADE_UP", 24)
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ RUNS = (
     "svdcnn-budget --config budget.toml",
     "svdcnn-train rows.csv -o out.safetensors --from svdcnn-v1.safetensors --steps 2",
     "svdcnn-layers svdcnn-v1.safetensors --data rows.csv --rows 20",
-    "svdcnn-layers svdcnn-v1.safetensors --data rows.csv --shrink-to 1MB --steps 2 -o small.safetensors",
+    "svdcnn-shrink svdcnn-v1.safetensors --data rows.csv --max-size 1MB --steps 2 -o small.safetensors",
     "svdcnn-federate svdcnn-v1.safetensors --data rows.csv --clients 2 --rounds 1 --local-steps 1 -o tuned",
 )
 

@@ -8,7 +8,7 @@ from svdcnn.layers.ablation import Layer, Ranking
 from svdcnn.layers.shrinker import Figures, Shrinking
 from svdcnn.layers.survey import Survey
 from svdcnn.training.label_errors import Conflict, Suspect
-from svdcnn.training.neural.fit import Validation
+from svdcnn.training.run import Validation
 from svdcnn.training.train import Training
 
 # Each reads from right to left, word by word.

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.export.pipeline import convert
 from svdcnn.models import Checkpoint, Config, Ngrams, build
 from svdcnn.models.config import PAPER_ALPHABET, GateShape
+from svdcnn.models.ngram import Gate, NgramTable
 from svdcnn.models.ngram_svdcnn import bag_of
 from svdcnn.runtime.encoder import pad
 from svdcnn.runtime.folding import folding_for
@@ -90,9 +92,30 @@ def small_checkpoint(name="svdcnn-9", *, seed=0, width=1 / 8, length=256, labels
     return Checkpoint(model)
 
 
+def random_table(config, seed=0, gate_bias=-9.0):
+    """Return a table of n-grams with random weights, as plain arrays."""
+    generator, ngrams = np.random.default_rng(seed), config.ngrams
+
+    def drawn(*shape, zero_row=False):
+        array = generator.standard_normal(shape, np.float32)
+        array[0] *= not zero_row
+        return array
+
+    gate = config.gate and Gate(config.gate.runs, 4 * drawn(config.gate.rows, zero_row=True), gate_bias)
+    table, labels = drawn(ngrams.rows, ngrams.width, zero_row=True), len(config.labels)
+    return NgramTable(config, table, drawn(labels, ngrams.width), drawn(labels), gate)
+
+
+def shut_gate(bias):
+    """Return a table whose gate counts every n-gram against a text, and whose logits are large."""
+    table = random_table(Config.preset("ngram", labels=LABELS, length=64, **NETWORKS["svdcnn-ngram"][1]))
+    gate = Gate(table.gate.runs, -np.abs(table.gate.table), bias)
+    return replace(table, head=1000 * table.head, gate=gate)
+
+
 def exported(checkpoint, format, precision="float32", window=None):
     """The file's bytes, without the check, which the tests do themselves."""
-    texts = texts_for(checkpoint.model.config) if precision == "int8" else []
+    texts = texts_for(checkpoint.config) if precision == "int8" else []
     return convert(checkpoint, format, int8=precision != "float32", texts=texts, window=window).content
 
 

@@ -8,6 +8,7 @@ import pytest
 from svdcnn import Classifier, evaluate_model
 
 from support import FIXTURES, ROOT, assert_one_line, run
+from words import write_made_up_rows
 
 pytestmark = pytest.mark.install
 
@@ -82,6 +83,17 @@ def test_the_predict_only_install(source, install_to_predict, tmp_path):
     assert "macro-F1" in run("svdcnn", "eval", *scoring, **outside).stdout
     assert_one_line(run("svdcnn-eval", *scoring, "--report", "a.html", **outside), "pip install matplotlib")
     assert "n-gram table" in run("svdcnn", "inspect", FIXTURES / "model-v2.tflite", **outside).stdout
-    assert_one_line(run("svdcnn", "inspect", FIXTURES / "model-v2.onnx", **outside), "pip install onnx")
-    assert_one_line(run("svdcnn", "predict", "wake me at six", **outside), "needs PyTorch")
-    assert_one_line(run("svdcnn", "export", **outside), "pip install")
+    assert "n-gram table" in run("svdcnn", "inspect", FIXTURES / "model-v2.onnx", **outside).stdout
+
+    data, tests = (write_made_up_rows(tmp_path / name, seed=len(name)) for name in ("a.csv", "other.csv"))
+    for line in (
+        f"train {data.name} -o mine.safetensors",
+        *(f"export mine.safetensors --int8 -o mine.{format}" for format in ("tflite", "onnx", "svdcnn")),
+        f"eval mine.safetensors --data {tests.name} --min-accuracy 0.95",
+        "predict mine.tflite lovely --json",
+    ):
+        done = run("svdcnn", *line.split(), **outside)
+        assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["label"] == "10"
+    for line in ("train a.csv -o convs --depth 9", "train a.csv -o taught --teacher", "predict hi", "export"):
+        assert_one_line(run("svdcnn", *line.split(), **outside), "need PyTorch", "pip install .")

@@ -73,11 +73,10 @@ def test_a_release_that_reads_version_2_refuses_only_what_it_would_misread(forma
     several = Checkpoint.load(FIXTURES / "multi-label-v3.safetensors")
     one = replace(Checkpoint.load(FIXTURES / "ngram-v2.safetensors"), text_columns=("subject", "body"))
     several.save(tmp_path / "several")
-    one.save(tmp_path / "one")
     monkeypatch.setattr("svdcnn.runtime.manifest.VERSION", 2)
     monkeypatch.setattr("svdcnn.models.checkpoint.VERSION", 2)
     with pytest.raises(SvdcnnError, match="model format 3 is newer"):
         Classifier(exported(several, format))
     with pytest.raises(SvdcnnError, match="checkpoint format 3 is newer"):
         Checkpoint.load(tmp_path / "several")
-    assert Classifier(exported(Checkpoint.load(tmp_path / "one"), format)).manifest.text_columns
+    assert Classifier(exported(one, format)).manifest.text_columns

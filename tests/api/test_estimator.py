@@ -14,7 +14,7 @@ from svdcnn.corpus import Corpus
 
 from words import KEYWORDS, tagged_rows, write_made_up_rows
 
-QUICK = {"arch": "ngram", "steps": 100, "folds": 0}
+QUICK = {"steps": 100, "folds": 0}
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +28,12 @@ def rows(tmp_path_factory):
     [
         lambda y: [each == 2 for each in y],
         lambda y: pd.Series([{-1: "Spam", 2: "spam", 10: "1.0"}[each] for each in y], index=range(5, 95)),
-        pytest.param(lambda y: np.array(y, np.int8), marks=pytest.mark.slow),
-        pytest.param(lambda y: pd.Series(y, dtype="category"), marks=pytest.mark.slow),
+        lambda y: np.array(y, np.int8),
+        lambda y: pd.Series(y, dtype="category"),
         lambda y: pd.Series(y, dtype=object),
     ],
 )
-def test_labels_come_back_as_they_were_given(rows, labels):
+def test_labels_come_back_as_they_were_given(quick_training, rows, labels):
     texts, given = pd.Series(rows[0], index=range(5, 95)), labels(rows[1])
     model = SVDCNNClassifier(**QUICK).fit(texts, given)
     found, expected = model.predict(texts).tolist(), np.asarray(given).tolist()
@@ -44,7 +44,7 @@ def test_labels_come_back_as_they_were_given(rows, labels):
 
 
 def test_it_pickles_and_exports_the_file_that_it_predicts_with(rows, tmp_path):
-    model = SVDCNNClassifier(steps=60, width=0.125, folds=0).fit(*rows)
+    model = SVDCNNClassifier(**QUICK).fit(*rows)
     copy = pickle.loads(pickle.dumps(model))
     assert np.array_equal(copy.predict_proba(rows[0]), model.predict_proba(rows[0]))
     assert copy.score(pd.DataFrame({"text": rows[0]}), rows[1]) > 0.9
@@ -52,8 +52,7 @@ def test_it_pickles_and_exports_the_file_that_it_predicts_with(rows, tmp_path):
     assert (best.label, best.score) == ("2", pytest.approx(model.predict_proba(["my parcel is late"]).max()))
 
 
-@pytest.mark.slow
-def test_it_works_in_cross_validation_and_a_search(rows):
+def test_it_works_in_cross_validation_and_a_search(quick_training, rows):
     assert cross_val_score(SVDCNNClassifier(**QUICK), *rows, cv=2).min() > 0.9
     search = GridSearchCV(
         SVDCNNClassifier(**QUICK), {"steps": np.array([1, 100])}, scoring="neg_log_loss", cv=2
@@ -74,7 +73,7 @@ def test_several_labels_come_back_as_lists_or_as_a_matrix():
         SVDCNNClassifier().fit(texts, pd.Series(tags))
 
 
-def test_cross_validation_takes_lists_of_labels():
+def test_cross_validation_takes_lists_of_labels(quick_training):
     texts, tags = zip(*tagged_rows(), strict=True)
     scores = cross_val_score(
         SVDCNNClassifier(multi_label=True, **QUICK), texts, tags, cv=2, error_score="raise"
@@ -82,14 +81,14 @@ def test_cross_validation_takes_lists_of_labels():
     assert scores.min() > 0.8
 
 
-def test_cross_validation_scores_a_matrix_with_a_tag_that_one_fold_lacks():
+def test_cross_validation_scores_a_matrix_with_a_tag_that_one_fold_lacks(quick_training):
     texts, tags = zip(*tagged_rows(), ("a rare request", ["rare"]), strict=True)
     matrix = MultiLabelBinarizer().fit_transform(tags)
     model = SVDCNNClassifier(multi_label=True, **QUICK)
     assert cross_val_score(model, texts, matrix, cv=2, scoring="f1_micro", error_score="raise").min() > 0.9
 
 
-def test_a_tag_with_no_text_is_never_predicted():
+def test_a_tag_with_no_text_is_never_predicted(quick_training):
     texts, tags = zip(*tagged_rows(), strict=True)
     columns = "unused", "10"
     matrix = np.array([[label in own for label in columns] for own in tags], int)
@@ -98,7 +97,7 @@ def test_a_tag_with_no_text_is_never_predicted():
     assert model.predict_proba(texts).any(0).tolist() == [label != "unused" for label in columns]
 
 
-def test_roc_auc_takes_two_tags():
+def test_roc_auc_takes_two_tags(quick_training):
     texts, tags = zip(*tagged_rows(), strict=True)
     matrix = np.array([[label in own for label in ("2", "10")] for own in tags], int)
     model = SVDCNNClassifier(multi_label=True, **QUICK).fit(texts, matrix)

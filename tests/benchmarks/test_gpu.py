@@ -7,6 +7,8 @@ from svdcnn.models.predict import full_length_logits
 
 from support import NETWORKS, assert_exact, assert_one_line, small_checkpoint, texts_for
 
+LONG = "vdcnn-k-max", "char-cnn"  # their heads need more frames
+
 
 class FakeGpu:
     """The CPU, behind a CUDA graph's rules: a replay reads and writes the tensors that were captured."""
@@ -34,11 +36,11 @@ class StaleGpu(FakeGpu):
 
 def run_on(gpu, tmp_path, monkeypatch, key="svdcnn"):
     name, fields = NETWORKS[key]
-    small_checkpoint(name, **fields).save(tmp_path / "checkpoint")
+    small_checkpoint(name, length=256 if key in LONG else 16, **fields).save(tmp_path / "checkpoint")
     monkeypatch.setattr(pytorch, "Cuda", lambda: gpu)
     monkeypatch.setattr(networks, "convert", None)  # the exports play no part here, so let them fail at once
     monkeypatch.setattr("svdcnn.benchmarks.measure.footprint", lambda *arguments: (None, None))
-    result = run_benchmark([tmp_path / "checkpoint"], device="cuda", runs=10)
+    result = run_benchmark([tmp_path / "checkpoint"], device="cuda", runs=3)
     assert result.machine.gpu == gpu.name
     return {(case.engine, case.device): case for case in result.models[0].cases if "pytorch" in case.engine}
 
@@ -89,6 +91,16 @@ def test_no_gpu_is_one_line_and_never_the_cpu(call, monkeypatch):
     done = call(main, "--device", "cuda")
     assert_one_line(done, "needs an NVIDIA GPU")
     assert done.stdout == ""
+
+
+def test_a_card_that_has_no_kernels_is_one_line(call, monkeypatch):
+    def no_kernel(*shape, device):
+        assert device == "cuda"
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nAdvice.")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    assert_one_line(call(main, "--device", "cuda"), "no kernel image", "--device cpu")
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")

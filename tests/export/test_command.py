@@ -11,6 +11,8 @@ from svdcnn.base import SvdcnnError
 from svdcnn.export import export_model
 from svdcnn.export.check import agreement
 from svdcnn.export.cli import main
+from svdcnn.export.pipeline import convert
+from svdcnn.models import Checkpoint
 from svdcnn.runtime import Classifier, inspect_model
 from svdcnn.runtime.task import MultiLabel
 
@@ -18,7 +20,7 @@ from support import FIXTURES, LABELS, assert_one_line, run, small_checkpoint, te
 
 
 @pytest.fixture(autouse=True)
-def checkpoint(tmp_path, monkeypatch):
+def checkpoint(quick_check, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     checkpoint = small_checkpoint(length=128)
     checkpoint.save("model.safetensors")
@@ -34,23 +36,19 @@ def write_data(checkpoint, count=60):
 
 
 def test_the_first_command_needs_no_file_and_repeats_its_bytes():
-    contents = []
-    for threads in "12":
-        done = run(
-            "svdcnn-export", "--format", "tflite", "--int8", env=os.environ | {"OMP_NUM_THREADS": threads}
-        )
-        assert done.returncode == 0 and "XNNPACK" not in done.stderr
-        contents.append(Path("massive-svdcnn9-int8.tflite").read_bytes())
-    assert contents[0] == contents[1]
+    done = run("svdcnn-export", "--format", "tflite", "--int8", env=os.environ | {"OMP_NUM_THREADS": "2"})
+    assert done.returncode == 0 and "XNNPACK" not in done.stderr
+    content = Path("massive-svdcnn9-int8.tflite").read_bytes()
+    assert content == convert(Checkpoint.load(), int8=True).content  # in this process, which has one thread
     for words in (
         "checkpoint's ranges",
         "made-up texts",
-        f"{len(contents[0]):,}",
+        f"{len(content):,}",
         "S = P·4/1024²",
         "agreement",
     ):
         assert words in done.stdout
-    classifier = Classifier(contents[0])
+    classifier = Classifier(content)
     assert classifier.predict("set an alarm for seven tomorrow").label == "alarm_set"
     assert "MASSIVE" in classifier.manifest.credit
 
@@ -62,7 +60,13 @@ def test_json_reports_the_check(call, checkpoint):
     assert (found["format"], found["bytes"]) == ("onnx", Path("m.ONNX").stat().st_size)
     assert found["check"].pop("largest_error") < 1e-4
     scores = {"agreement": 1, "accuracy": 1, "pytorch_accuracy": 1}
-    assert found["check"] == {"engine": "onnxruntime", "texts": 60, "made_up": False, **scores}
+    assert found["check"] == {
+        "engine": "onnxruntime",
+        "texts": 60,
+        "made_up": False,
+        "reference": "PyTorch",
+        **scores,
+    }
 
 
 def test_json_says_what_a_gpu_takes(call, checkpoint):
@@ -103,7 +107,8 @@ def test_group_norm_stays_float_and_says_so(call):
     assert "GroupNorm" in done.stderr and (manifest.precision, manifest.length) == ("float32", 128)
 
 
-def test_below_the_floor_the_old_file_is_kept(call, tmp_path):
+def test_below_the_floor_the_old_file_is_kept(call, tmp_path, monkeypatch):
+    monkeypatch.setattr("svdcnn.export.check._MADE_UP", 256)  # enough that int8 changes an answer
     shutil.copy(FIXTURES / "model-v1.tflite", "old.tflite")
     before = sorted(tmp_path.iterdir())
     done = call(main, "--int8", "--min-agreement", 1, "-o", "old.tflite")

@@ -8,6 +8,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.schema_py_generated import Model
 
+from svdcnn.export.pipeline import convert, with_ranges
 from svdcnn.models.predict import full_length_logits
 from svdcnn.runtime import Classifier
 from svdcnn.runtime.encoder import pad
@@ -31,6 +32,18 @@ def network(key, rounded):
     return checkpoint, texts_for(config, 31)
 
 
+@cache
+def calibrated(key):
+    checkpoint = network(key, True)[0]
+    return with_ranges(checkpoint, texts_for(checkpoint.config))
+
+
+@cache
+def reference(key, rounded, max_chars):
+    checkpoint, texts = network(key, rounded)
+    return full_length_logits(checkpoint.model, texts, max_chars)
+
+
 def assert_close(found, expected, precision, key):
     if precision == "float32":
         assert_exact(found, expected)
@@ -44,8 +57,11 @@ def assert_close(found, expected, precision, key):
 @pytest.mark.parametrize("key", NETWORKS)
 def test_contract(key, format, precision, window):
     checkpoint, texts = network(key, precision != "float32")
-    content = exported(checkpoint, format, precision, window)
-    assert content == exported(checkpoint, format, precision, window)
+    source = calibrated(key) if precision == "int8" else checkpoint
+    content, again = (
+        convert(source, format, int8=precision != "float32", window=window).content for _ in "ab"
+    )
+    assert content == again
 
     classifier = Classifier(content)
     manifest = classifier.manifest
@@ -53,7 +69,7 @@ def test_contract(key, format, precision, window):
     assert manifest.precision == ("int8" if no_activations else precision)
     assert manifest.labels == checkpoint.model.config.labels
     assert (manifest.length, manifest.window(1) < manifest.length) == (window or 256, window is None)
-    expected = full_length_logits(checkpoint.model, texts, manifest.max_chars)
+    expected = reference(key, precision != "float32", manifest.max_chars)
     assert_close(np.stack([classifier.logits(text) for text in texts]), expected, precision, key)
 
     session, encode = choose_engine(format).open(content), checkpoint.model.config.encoder(manifest.max_chars)
@@ -107,3 +123,8 @@ def test_group_norm_runs_at_full_length(name, format):
     assert_exact(
         np.stack([classifier.logits(text) for text in texts]), full_length_logits(checkpoint.model, texts)
     )
+
+
+def test_calibrating_repeats_its_bytes():
+    checkpoint = network("svdcnn-ngram", True)[0]
+    assert exported(checkpoint, "tflite", "int8") == exported(checkpoint, "tflite", "int8")

@@ -90,13 +90,13 @@ def test_a_bad_file_is_one_line(call, tmp_path, change, cause):
     assert_one_line(call(inspect_main, path), "bad.svdcnn", cause)
 
 
-def test_the_command_needs_no_data_and_keeps_other_files(call, monkeypatch, tmp_path):
+def test_the_command_needs_no_data_and_keeps_other_files(call, quick_check, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     replace(Checkpoint.load(CHECKPOINT), ranges={}).save(Path("bare"))
     assert "int8, calibrated on 256 made-up texts" in call(main, "bare", "--format", "c", "-o", "out").stdout
     before = Path("out/model.svdcnn").read_bytes()
     Path("out/mine.c").write_text("int mine;")
-    export_model("bare", "out", format="c", threshold=0.25)
+    export_model(CHECKPOINT, "out", format="c", threshold=0.25)
     assert Path("out/mine.c").read_text() == "int mine;" and Path("out/model.svdcnn").read_bytes() != before
     assert_one_line(call(main, "bare", "--format", "web", "-o", "out"), "holds other files")
     assert_one_line(call(main, "bare", "-o", "m.svdcnn", "--window", 96), "leave out --window")

@@ -15,7 +15,7 @@ from svdcnn.runtime import Classifier
 from svdcnn.runtime.encoder import pad
 from svdcnn.runtime.engines import choose_engine
 
-from support import NETWORKS, ROOT, assert_exact, exported, run, small_checkpoint, texts_for
+from support import NETWORKS, ROOT, assert_exact, exported, run, shut_gate, small_checkpoint, texts_for
 
 pytestmark = pytest.mark.engines
 
@@ -113,6 +113,8 @@ def test_every_network_as_a_saved_model(tmp_path):
     cases |= {"k-max-static": ("vdcnn-9", {}, 128), "group": ("svdcnn-9", {"norm": "group"}, None)}
     for key, (name, fields, _) in cases.items():
         small_checkpoint(name, **fields).save(tmp_path / key)
+    Checkpoint(shut_gate(-9.0)).save(tmp_path / "shut")
+    cases["shut"] = (None,)
     jobs = json.dumps([(key, window) for key, (*_, window) in cases.items()])
     done = run("python", "-c", SAVED_MODELS, jobs, scripts=scripts("tensorflow"), cwd=tmp_path)
     assert done.returncode == 0, done.stderr

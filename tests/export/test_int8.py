@@ -11,6 +11,7 @@ from svdcnn.export.graph import Conv, Join
 from svdcnn.export.lower import lower
 from svdcnn.export.pipeline import Scheme, choose_scheme, finish
 from svdcnn.export.quantize import quantize
+from svdcnn.models import Block
 from svdcnn.models.predict import full_length_logits
 from svdcnn.runtime import Classifier
 
@@ -38,7 +39,7 @@ def test_equalizing_and_merging_leave_the_function_as_it_was(name):
 
 @pytest.fixture
 def half_idle():
-    checkpoint = small_checkpoint(length=64, labels="ab")
+    checkpoint = small_checkpoint(length=64, labels="ab", stages=((Block(8, 8, 64),),))
     checkpoint.model.stages[-1][-1].shortcut.norm.bias.data[::2] = -1000
     texts = texts_for(checkpoint.model.config, 300)
     checkpoint.model.head.bias.data -= torch.from_numpy(

@@ -1,5 +1,6 @@
 import pytest
 
+from svdcnn.export import pipeline
 from svdcnn.training import train_model
 
 from words import write_made_up_rows
@@ -19,3 +20,10 @@ def given(trained, tmp_path, monkeypatch):
     """The checkpoint and the data, from an empty working folder."""
     monkeypatch.chdir(tmp_path)
     return trained / "model.safetensors", trained / "data.csv"
+
+
+@pytest.fixture
+def quick_ranges(monkeypatch):
+    """Measure the int8 ranges on a few texts, for a test that checks no accuracy."""
+    measure = pipeline.with_ranges
+    monkeypatch.setattr(pipeline, "with_ranges", lambda checkpoint, texts: measure(checkpoint, texts[:8]))

@@ -124,12 +124,6 @@ def test_with_no_initial_weights_it_says_so_and_leaves_out_unknown_labels(call, 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--shrink-to", "400KB"], "-o"),
-        (["-o", "out"], "--shrink-to"),
-        (["--shrink-to", "400k", "-o", "out"], "KiB"),
-        (["--shrink-to", "40KB", "-o", "out", "--method", "magic"], "ranked"),
-        (["--shrink-to", "40KB", "-o", "out", "--minutes", "0"], "--minutes"),
-        (["--shrink-to", "40KB", "-o", "missing/out"], "cannot write"),
         (["--rows", "0"], "--rows"),
         (["--labels", "other.txt"], "--labels"),
     ],

@@ -21,13 +21,14 @@ from svdcnn.layers.federated.partition import by_column, partition
 from svdcnn.layers.federated.plans import Plan
 from svdcnn.layers.federated.server import Server
 from svdcnn.layers.federated.submodels import Merge, SubmodelMask, fill, vector_of
-from svdcnn.models import Checkpoint
+from svdcnn.models import Block, Checkpoint
 from svdcnn.training.dataset import Examples
 
 from support import assert_one_line, small_checkpoint
 from words import KEYWORDS, Stop, stop_at, write_made_up_rows
 
 HIDDEN = Channels("0", 8, ("0",), ("2.weight",))
+THREE_BLOCKS = ((Block(8, 8, 8),) * 3,)
 QUICK = {"rounds": 3, "clients": 2, "local_steps": 1}
 
 
@@ -144,24 +145,28 @@ def test_clients_teach_it_a_new_label_on_fewer_bytes(call, given):
     assert kept < done["bytes_down"] / 36 < 1.07 * kept + len(json.dumps(model.config.folding))
 
 
-def test_a_stopped_federation_resumes_to_the_same_bytes(given):
+def test_a_stopped_federation_resumes_to_the_same_bytes(given, quick_ranges):
+    small_checkpoint(length=32, labels=("-1", "2", "10"), stages=THREE_BLOCKS).save("in")
+    given = "in", given[1]
     whole = federate_model(*given, "whole", **QUICK)
     with pytest.raises(Stop):
         federate_model(*given, "parts", progress=stop_at(0.6, "round"), **QUICK)
     parts = federate_model(*given, "parts", **QUICK)
     assert "after round 2" in parts.notes[0] and parts.bytes_down == whole.bytes_down
-    assert Path("parts").read_bytes() == Path("whole").read_bytes() and not Path("parts.resume").exists()
+    assert Path("parts").read_bytes() == Path("whole").read_bytes() and not [*Path().glob("*.resume")]
 
 
 @pytest.mark.parametrize(("name", "fields"), [("vdcnn-9", {"norm": "group"}), ("char-cnn", {})])
-def test_other_networks_federate_too(given, name, fields):
+def test_other_networks_federate_too(given, quick_ranges, name, fields):
     small_checkpoint(name, length=128, labels=("-1", "2", "10"), width=1 / 8, **fields).save("in")
     done = federate_model("in", given[1], "out", dropout="flat:50", **QUICK)
     assert done.parameters_dropped > 0.4 and [each.merged for each in done.rounds] == [2, 2, 2]
 
 
-def test_a_ranked_plan_halves_that_many_blocks(call, given):
-    done = call(cli.main, given[0], "--data", given[1], "-o", "out", "--dropout", "ambient:2", "--rounds", 1)
+def test_a_ranked_plan_halves_that_many_blocks(call, given, quick_ranges):
+    small_checkpoint(length=32, labels=("-1", "2", "10"), stages=THREE_BLOCKS).save("in")
+    options = "--dropout", "ambient:2", "--rounds", 1, "--clients", 1
+    done = call(cli.main, "in", "--data", given[1], "-o", "out", *options)
     assert done.returncode == 0 and done.stdout.count(" in stages.") == 2
 
 
@@ -178,7 +183,7 @@ def test_when_every_client_fails_nothing_is_written(given):
         (["--dropout", "flat:100"], "under 100"),
         (["--dropout", "ambient:5"], "1 to 4"),
         (["--rounds", "0"], "--rounds"),
-        (["--clients", "999"], "too few"),
+        (["--clients", "999"], "270 training rows cannot be dealt to 999"),
         (["--split", "user"], "--split-by"),
         (["--split-by", "user"], "user"),
     ],

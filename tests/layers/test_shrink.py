@@ -11,33 +11,37 @@ from svdcnn.export import export_model
 from svdcnn.export.pipeline import exported_bytes
 from svdcnn.layers import shrink_model
 from svdcnn.layers.anatomy import channels_of
-from svdcnn.layers.cli import main
+from svdcnn.layers.cli import shrink_main
 from svdcnn.layers.width_search import bytes_at, channels_to_keep, fitting_widths
-from svdcnn.models import Checkpoint
-from svdcnn.training import fit
+from svdcnn.models import Block, Checkpoint
+from svdcnn.training.neural import fit
 from svdcnn.training.neural.batches import Batch
 from svdcnn.training.neural.learners import NetworkLearner
 
-from support import small_checkpoint, texts_for
+from support import assert_one_line, small_checkpoint, texts_for
 from words import Stop, stop_at
+
+SHALLOW = {"stages": ((Block(16, 32, 16),), (Block(16, 64, 64),))}
 
 
 @pytest.mark.slow
 def test_the_shrunk_checkpoint_exports_within_the_size_and_still_answers(call, given):
     path, data = given
-    arguments = "--shrink-to", "50 kb", "--steps", 60, "--method", "Ranked", "--json", "--report", "r.html"
-    done = json.loads(call(main, path, "--data", data, "-o", "small", *arguments).stdout)
+    arguments = "--max-size", "50 kb", "--steps", 60, "--method", "Ranked", "--json", "--report", "r.html"
+    done = json.loads(call(shrink_main, path, "--data", data, "-o", "small", *arguments).stdout)
     assert done["before"]["exported_bytes"] > 60_000 and done["after"]["accuracy"] > 0.9
     sizes = [export_model("small", format=each, int8=True, data=data).bytes for each in ("tflite", "onnx")]
     assert 42_000 < max(sizes) <= 50_000
     assert Checkpoint.load("small").initial and "Accuracy after a reset" in Path("r.html").read_text("utf-8")
 
 
-def test_a_size_out_of_reach_names_the_smallest_which_is_in_reach(given):
+def test_a_size_out_of_reach_names_the_smallest_which_is_in_reach(given, quick_ranges):
+    small_checkpoint(length=32, labels=("-1", "2", "10"), **SHALLOW).save("large")
+    given = "large", given[1]
     with pytest.raises(SvdcnnError, match="out of reach") as refusal:
         shrink_model(*given, "small", "1KB", progress=stop_at(0, ""))
     smallest = int(re.findall(r"[\d,]+$", str(refusal.value))[0].replace(",", ""))
-    assert "more --minutes" in shrink_model(*given, "small", smallest, steps=2, method="even").notes[0]
+    shrink_model(*given, "small", smallest, steps=2, method="even")
     assert exported_bytes(Checkpoint.load("small")) <= smallest
 
 
@@ -49,20 +53,21 @@ def test_a_network_that_fits_is_unchanged_and_its_file_is_never_overwritten(give
 
 
 @pytest.mark.slow
-def test_a_stopped_shrinking_resumes_to_the_same_bytes(given, monkeypatch):
+def test_a_stopped_shrinking_resumes_to_the_same_bytes(given, quick_ranges, monkeypatch):
     monkeypatch.setattr(fit, "SAVE_EVERY", 0)
-    options = {"size": "50KB", "steps": 6, "method": "even"}
-    shrink_model(*given, "whole", **options)
+    options = {"size": "40KB", "steps": 6, "method": "even"}
+    assert "more --minutes" in shrink_model(*given, "whole", **options).notes[-1]
     with pytest.raises(Stop):
-        shrink_model(*given, "parts", progress=stop_at(0.5, "recovering"), **options)
-    assert "resuming" in shrink_model(*given, "parts", **options).notes[0]
+        shrink_model(*given, "parts", progress=stop_at(0.5), **options)
+    assert any("resuming" in note for note in shrink_model(*given, "parts", **options).notes)
     assert Path("parts").read_bytes() == Path("whole").read_bytes()
 
 
 @pytest.mark.parametrize(
-    ("name", "fields"), [("vdcnn-9", {}), ("char-cnn", {}), ("svdcnn-9", {"norm": "group"})]
+    ("name", "fields"),
+    [("vdcnn-9", SHALLOW), ("char-cnn", {}), ("svdcnn-9", SHALLOW | {"norm": "group"})],
 )
-def test_other_networks_shrink_too(given, name, fields):
+def test_other_networks_shrink_too(given, quick_ranges, name, fields):
     checkpoint = small_checkpoint(name, length=128, labels=("-1", "2", "10"), **fields)
     checkpoint.save("large")
     limit = int(0.75 * bytes_at(checkpoint, {}))
@@ -86,3 +91,19 @@ def test_channels_that_nothing_reads_go_first():
     )
     kept = channels_to_keep(NetworkLearner(model), [channels], {channels.layer: 16}, [batch])
     assert torch.equal(kept[channels], torch.arange(1, 32, 2))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--max-size", "400KB"], "-o"),
+        (["-o", "out"], "--max-size"),
+        (["--max-size", "400k", "-o", "out"], "KiB"),
+        (["--max-size", "40KB", "-o", "out", "--method", "magic"], "ranked"),
+        (["--max-size", "40KB", "-o", "out", "--minutes", "0"], "--minutes"),
+        (["--max-size", "40KB", "-o", "missing/out"], "cannot write"),
+    ],
+)
+def test_a_mistake_is_one_line(call, given, arguments, cause):
+    assert_one_line(call(shrink_main, given[0], "--data", given[1], *arguments), cause)
+    assert not Path("out").exists()

@@ -37,7 +37,7 @@ def saved(tmp_path):
 def test_everything_survives_a_round_trip(tmp_path, name, fields):
     model = small_checkpoint(name, labels=("是", "no\n"), **fields).model
     initial = small_checkpoint(name, seed=1, labels="ab", **fields).model.state_dict()
-    ranges = {"stem": torch.rand(2, 8)}
+    ranges = {"stem": torch.rand(2, 8).numpy()}
     Checkpoint(model, ranges=ranges, initial=initial, credit="© someone").save(tmp_path / "first")
     loaded = Checkpoint.load(tmp_path / "first")
     assert (loaded.model.config, loaded.credit, loaded.model.training) == (model.config, "© someone", False)

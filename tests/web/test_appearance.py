@@ -14,7 +14,7 @@ from svdcnn.benchmarks.result_io import load_result
 from svdcnn.benchmarks.views import html_page
 from svdcnn.cli import main
 from svdcnn.layers import views as layers_views
-from svdcnn.training import views as training_views
+from svdcnn.training.report import training_report
 
 from support import FIXTURES, NETWORKS, exported, small_checkpoint
 
@@ -88,7 +88,7 @@ def show(tab, drawn, tmp_path, call):
         return html_page(replace(result, models=tuple(models)))
 
     makers = {
-        "train": lambda: training_views.report(training()).html(),
+        "train": lambda: training_report(training()).html(),
         "eval": evaluation,
         "bench": benchmark,
         "layers": lambda: layers_views.report(survey()).html(),
