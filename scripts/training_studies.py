@@ -1,4 +1,4 @@
-"""python -m scripts.hard_cases"""
+"""python -m scripts.training_studies"""
 
 import csv
 import random
@@ -19,6 +19,7 @@ from sklearn.svm import LinearSVC
 from typer import Argument, Option
 
 from scripts.classifiers import jobs
+from scripts.classifiers.peers import spaced_out
 from scripts.classifiers.sets import SETS, Example, read_examples, shuffled
 from svdcnn import train_model
 from svdcnn.base.command import run
@@ -28,7 +29,17 @@ from svdcnn.export.pipeline import classifier_for
 from svdcnn.report.table import Table, markdown_table
 from svdcnn.training import Training
 
-_NEW_ROWS = 40
+_NEW_ROWS, _TURNS = 40, 2
+# Words and word pairs, quantized to under a megabyte.
+_FASTTEXT = """
+import fasttext, sys
+model = fasttext.train_supervised(
+    "train.txt", dim=32, wordNgrams=2, epoch=int(sys.argv[1]), lr=0.5, bucket=200_000, thread=1, verbose=0
+)
+model.quantize("train.txt", cutoff=30_000, retrain=True, qnorm=True, thread=1, verbose=0)
+model.save_model("model.ftz")
+print(model.test("test.txt")[1])
+"""
 # Reports the peak memory of a command, in kilobytes on Linux.
 _PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
@@ -40,10 +51,10 @@ def benchmark(
     data: Annotated[Path, Argument(metavar="DATA", help="The folder that holds the data sets.")],
     studies: Annotated[
         list[str] | None,
-        Option("--study", metavar="NAME", help="many-labels, rare-labels, fine-tuning or many-rows."),
+        Option("--study", metavar="NAME", help="many-labels, rare-labels, fine-tuning, many-rows or time."),
     ] = None,
 ) -> None:
-    """Measure the default model on many labels, a rare label, a new label and many rows."""
+    """Measure the default model on many labels, a rare label and a new label, and its training time."""
     jobs.require_known("--study", studies, STUDIES)
     jobs.use_one_core()
     for name in studies or STUDIES:
@@ -163,6 +174,36 @@ def many_rows(data: Path) -> Table:
     return Table("Many rows", ("rows", "time", "memory"), rows)
 
 
+def against_fasttext(data: Path) -> Table:
+    """Time two whole processes by turns. fastText has one fixed setting, and gives no scores."""
+    rows = []
+    for name, epochs in (("massive", 25), ("ag_news", 5)):
+        train, test = (read_examples(data / path) for path in (SETS[name].train, SETS[name].test or ""))
+        with tempfile.TemporaryDirectory() as folder:
+            for file, examples in (("train.txt", shuffled(train, 0)), ("test.txt", test)):
+                lines = (
+                    f"__label__{label.replace(' ', '_')} {spaced_out(text, SETS[name])}\n"
+                    for text, label in examples
+                )
+                Path(folder, file).write_text("".join(lines), "utf-8")
+            ours = [
+                Path(sys.executable).with_name("svdcnn"),
+                "train",
+                (data / SETS[name].train).resolve(),
+                "-o",
+                "model",
+            ]
+            seconds = [0.0, 0.0]
+            for _ in range(_TURNS):
+                for at, command in enumerate((ours, [sys.executable, "-c", _FASTTEXT, str(epochs)])):
+                    started = time.perf_counter()
+                    printed = subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout  # type: ignore[arg-type]
+                    seconds[at] += (time.perf_counter() - started) / _TURNS
+            size = format_size(Path(folder, "model.ftz").stat().st_size)
+        rows.append((SETS[name].title, *(f"{mean:.1f} s" for mean in seconds), f"{float(printed):.1%}", size))
+    return Table("Training time", ("", "svdcnn", "fastText", "its accuracy", "its size"), rows)
+
+
 def _accuracy(done: Training, examples: Sequence[Example]) -> float:
     answers = classifier_for(done.checkpoint, int8=True).predict_many(text for text, _ in examples)
     return fmean(answer.label == label for answer, (_, label) in zip(answers, examples, strict=True))
@@ -173,6 +214,7 @@ STUDIES = {
     "rare-labels": rare_labels,
     "fine-tuning": fine_tuning,
     "many-rows": many_rows,
+    "time": against_fasttext,
 }
 
 if __name__ == "__main__":
