@@ -95,6 +95,7 @@ def test_our_runtime_resizes_on_it(engine, int8, tmp_path):
             "score": pytest.approx(expected.score, abs=0.1 if int8 else 1e-5),
             "unsure": expected.unsure,
             "labels": list(expected.labels),
+            "truncated": False,
         }
 
 
