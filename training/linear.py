@@ -27,7 +27,7 @@ from svdcnn.training.run import TrainingRun, Validation
 
 FEW_ROWS, LEARNING_RATE = 2000, 0.012  # a small file, and the --learning-rate that changes nothing
 _BATCH, _BATCHES_AT_ONCE, _POINTS = 128, 16, 10  # the last are on the learning curve
-_MISTYPED, _COPIES, _COPIED_CHARACTERS = 0.2, 4, 3_000_000  # the share of texts, drawn from such copies
+_MISTYPED, _COPIES, _COPIED_CHARACTERS = 0.4, 8, 3_000_000  # the share of texts, drawn from such copies
 _KEPT_NGRAMS = 30_000_000  # past this many, a text's n-grams are counted again each time
 _SMALL_TABLE = 2_000_000  # weights; it is quicker to update them all than to find the few that change
 
@@ -106,7 +106,10 @@ def fit_table(
     dense = np.c_[start.head, start.bias, np.zeros((labels, vectors.shape[1]), np.float32)]
     (mean, variance), probabilities = np.zeros((2, *dense.shape), np.float32), config.task.probabilities
     # A fresh head that spans the labels has nothing to learn, and would grow to undo the table's decay.
-    learns_head = not tuning.fixed_head and (width < labels - (not config.multi_label) or not fresh)
+    learns = not tuning.fixed_head and (width < labels - (not config.multi_label) or not fresh)
+    learns_head = (
+        learns * (rehearsal[1].sum(0)[:, None] == 0) if rehearsal else learns
+    )  # not from made-up rows
 
     for step, (rows, counts, targets) in enumerate(data.batches(steps, dropout), 1):
         pace = min(0.05 + step / steps / 0.03, 1 - (step - 1) / steps)
