@@ -21,7 +21,7 @@ from svdcnn.training.off_topic import words_of
 _ENOUGH_COLUMNS = 32  # with these, more labels can share them
 _FEWEST, _MOST, _MOST_IN_ALL = 20, 100, 20_000  # rehearsed rows of a label
 _CONVS_WEIGHT = 0.1  # convs forget what they do not rehearse, so they then get little say
-_WITH_WORDS = 4  # rehearsed rows for each new row
+_WITH_WORDS = 5  # rehearsed rows for each new row
 _SHORT, _LONG = 0.8, 0.12  # the shares of short and of long words that a rehearsed row keeps
 _TELLING, _ADDED, _MARGIN = 0.15, 200, 12  # it adds so many n-grams of that share, to win by up to so much
 

@@ -188,6 +188,7 @@ def test_the_user_s_off_topic_examples_are_learnt(two_labels):
     assert sure(taught, [text for text, _ in two_labels]) > 0.9
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_a_network_with_no_table_learns_to_be_unsure_of_noise(two_labels):
     classifier = classifier_for(train_model(two_labels, arch="svdcnn", width=0.125, steps=200).checkpoint)
     assert (
@@ -228,6 +229,7 @@ def test_a_model_remembers_its_columns(call, write_rows):
     assert (manifest.text_columns, manifest.label_column) == (("subject", "body"), "queue")
 
 
+@pytest.mark.slow
 def test_on_real_requests_it_is_sure_of_its_own_and_not_of_others():
     banking = rows_of(shared("data/banking77/train.csv"))
     labels = sorted({label for _, label in banking})[::11]

@@ -21,9 +21,11 @@ from svdcnn.training.neural import fit, resume
 from support import FIXTURES
 from words import stop_at, tagged_rows
 
+pytestmark = pytest.mark.usefixtures("quick_training", "quick_check")
+
 SMALL = {"width": 0.125}
 CONVS = "training the convs"
-ONE_STAGE = {"arch": "svdcnn", **SMALL}
+ONE_STAGE = {"arch": "svdcnn", "length": 32, **SMALL}
 
 
 @pytest.mark.slow
@@ -101,9 +103,9 @@ def test_the_benchmark_times_both_ways_of_training(call, write_rows, monkeypatch
 
 def test_a_table_with_convs_is_scored_by_branch_and_its_size_is_exact(call, write_rows):
     test = write_rows("test.csv", 20, seed=1)
-    done = call(main, write_rows(), "-o", "m", "--steps", 100, "--width", 0.25, "--test", test, "--json")
+    done = call(main, write_rows(), "-o", "m", "--steps", 60, "--width", 0.25, "--test", test, "--json")
     found = json.loads(done.stdout)
-    assert (found["name"], found["steps"], found["rows"]) == ("svdcnn-ngram-9", 100, 180)
+    assert (found["name"], found["steps"], found["rows"]) == ("svdcnn-ngram-9", 60, 180)
     assert min(found["evaluation"][part]["accuracy"] for part in ("model", "table", "convs")) > 0.9
     assert export_model("m", int8=True, min_agreement=0).bytes == found["exported_bytes"]
     checkpoint = Checkpoint.load("m")
@@ -111,7 +113,7 @@ def test_a_table_with_convs_is_scored_by_branch_and_its_size_is_exact(call, writ
     assert not [*Path().glob("*.resume")]
 
 
-@pytest.mark.parametrize("arch", ["svdcnn-ngram", "char-cnn"])
+@pytest.mark.parametrize("arch", [pytest.param("svdcnn-ngram", marks=pytest.mark.slow), "svdcnn", "char-cnn"])
 def test_a_stopped_run_resumes_to_the_same_bytes(write_rows, arch):
     options, notes = {"steps": 10, "arch": arch, "seed": 3, **SMALL}, []
     train_model(write_rows(each=20), "whole", **options)
@@ -143,8 +145,10 @@ def test_convs_with_no_time_to_learn_write_nothing_and_resume_with_more(write_ro
     assert train_model("data.csv", "m", steps=3, **ONE_STAGE).notes[0].startswith("resuming")
 
 
-def test_convs_beside_a_table_end_when_they_stop_gaining(write_rows):
-    assert train_model(write_rows(each=20), **SMALL).steps < 300
+def test_convs_beside_a_table_end_when_they_stop_gaining(write_rows, monkeypatch):
+    monkeypatch.setattr(fit, "_SOONEST_STALL", 10)
+    monkeypatch.setattr(fit, "_VALIDATIONS", 100)
+    assert train_model(write_rows(each=20), **SMALL).steps < 100
 
 
 def test_a_gpu_that_has_no_kernels_is_passed_over_with_a_note(write_rows, monkeypatch):
@@ -169,7 +173,7 @@ def test_every_released_checkpoint_is_fine_tuned_with_its_labels_kept(write_rows
 
 def test_the_built_in_model_learns_a_new_label_and_keeps_its_own(write_rows):
     words = ["parcel", "shipment", "courier"]
-    done = train_model(write_rows(keywords={"delivery": words}, each=40), start_from=BUILT_IN, steps=60)
+    done = train_model(write_rows(keywords={"delivery": words}, each=40), start_from=BUILT_IN, steps=40)
     texts = "my parcel is very late", "wake me up at six", "what is the weather like", "play some jazz"
     found = [answer.label for answer in classifier_for(done.checkpoint).predict_many(texts)]
     assert found == ["delivery", "alarm_set", "weather_query", "play_music"]

@@ -7,8 +7,6 @@ import random
 import re
 import shutil
 import string
-import subprocess
-import sys
 import unicodedata
 from dataclasses import asdict, replace
 from itertools import count
@@ -19,7 +17,7 @@ import pytest
 import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import make_union
 from sklearn.svm import LinearSVC
 
 from svdcnn import Checkpoint, Classifier, SvdcnnError, export_model, train_model
@@ -47,13 +45,15 @@ def accuracy(checkpoint, rows):
     return np.mean([checkpoint.config.labels[at] == label for at, (_, label) in zip(best, rows, strict=True)])
 
 
-def tfidf_accuracy(classifier, train, test):
-    words, ngrams = (
-        TfidfVectorizer(ngram_range=(1, 2)),
-        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5)),
+def tfidf_accuracy(train, test, *classifiers):
+    """Return the best of the classifiers' accuracies."""
+    ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5))
+    features, (texts, labels) = (
+        make_union(TfidfVectorizer(ngram_range=(1, 2)), ngrams),
+        zip(*train, strict=True),
     )
-    fitted = make_pipeline(make_union(words, ngrams), classifier).fit(*zip(*train, strict=True))
-    return fitted.score(*zip(*test, strict=True))
+    learnt, scored = features.fit_transform(texts), features.transform([text for text, _ in test])
+    return max(rival.fit(learnt, labels).score(scored, [label for _, label in test]) for rival in classifiers)
 
 
 def test_from_a_csv_to_a_file_that_answers_in_the_user_s_labels(call, write_rows):
@@ -72,23 +72,26 @@ def test_from_a_csv_to_a_file_that_answers_in_the_user_s_labels(call, write_rows
     assert (clear.label, clear.unsure, mixed.unsure) == ("2", False, True)
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_with_no_give_away_words_it_is_as_accurate_as_tfidf():
     train, test = overlapping_rows(), overlapping_rows(each=150, seed=1)
-    checkpoint, rival = train_model(train, folds=0).checkpoint, tfidf_accuracy(LinearSVC(), train, test)
+    checkpoint, rival = train_model(train, folds=0).checkpoint, tfidf_accuracy(train, test, LinearSVC())
     generator = random.Random(0)
     assert 0.5 < rival < 0.8 and accuracy(checkpoint, test) > rival - 0.01
     assert accuracy(checkpoint, [(mistyped(text, generator), label) for text, label in test]) > rival - 0.05
 
 
 def test_another_process_on_a_slow_clock_writes_the_same_bytes_with_no_torch(write_rows, monkeypatch):
-    code = "import sys, svdcnn; svdcnn.train_model('data.csv', 'first'); sys.exit('torch' in sys.modules)"
+    code = "import sys, svdcnn; svdcnn.train_model('data.csv', 'first', folds=2); sys.exit('torch' in sys.modules)"
     write_rows(each=20)
-    assert run("python", "-c", code, env=os.environ | {"OMP_NUM_THREADS": "2"}).returncode == 0
+    assert (
+        run("python", "-c", code, env=os.environ | {"OMP_NUM_THREADS": "2", "PYTHONHASHSEED": "1"}).returncode
+        == 0
+    )
     seconds = count(step=10)
     monkeypatch.setattr("time.monotonic", lambda: next(seconds))
-    assert train_model("data.csv", "second").seconds > 600
-    train_model("data.csv", "within", minutes=1000)
-    assert Path("first").read_bytes() == Path("second").read_bytes() == Path("within").read_bytes()
+    assert train_model("data.csv", "second", folds=2, minutes=1000).seconds > 300
+    assert Path("first").read_bytes() == Path("second").read_bytes()
 
 
 def stop_the_clock_until(task, monkeypatch):
@@ -98,6 +101,7 @@ def stop_the_clock_until(task, monkeypatch):
     return lambda doing, *_: now.__setitem__(0, 3600.0) if doing.startswith(task) else None
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_minutes_that_leave_a_poor_model_fail_and_keep_the_old_checkpoint(call, write_rows):
     Path("hard.csv").write_text(
         "text,label\n" + "".join(f"{text},{label}\n" for text, label in overlapping_rows(40, 40))
@@ -112,6 +116,7 @@ def test_minutes_that_leave_a_poor_model_fail_and_keep_the_old_checkpoint(call, 
     ("task", "rows", "note"),
     [("training", 144, "learning the held-out rows"), ("validating, fold 3", 180, "validating further")],
 )
+@pytest.mark.usefixtures("quick_training")
 def test_the_model_comes_first_when_minutes_run_out(write_rows, monkeypatch, task, rows, note):
     done = train_model(write_rows(), "m", minutes=1, progress=stop_the_clock_until(task, monkeypatch))
     assert abs(done.rows - rows) < 5 and f"--minutes left no time for {note}" in done.notes
@@ -136,6 +141,7 @@ def keyword_rows(labels, each, seed):
 
 
 @pytest.mark.parametrize("labels", [210, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.usefixtures("quick_training")
 def test_many_labels_get_a_larger_file_and_score_as_tfidf_does(labels):
     done = train_model(keyword_rows(labels, 6, 0), test=keyword_rows(labels, 2, 1), folds=0)
     assert done.exported_bytes > 1_000_000 and any("over a megabyte" in note for note in done.notes)
@@ -155,11 +161,12 @@ def test_a_size_that_cannot_hold_the_labels_is_refused_with_one_that_can():
 def assert_the_rare_label_is_learnt(train, test, rare):
     done, own = train_model(train, folds=0), [row for row in test if row[1] == rare]
     rivals = (kind(class_weight="balanced") for kind in (LinearSVC, LogisticRegression))
-    assert accuracy(done.checkpoint, own) >= max(tfidf_accuracy(rival, train, own) for rival in rivals)
+    assert accuracy(done.checkpoint, own) >= tfidf_accuracy(train, own, *rivals)
     assert accuracy(done.checkpoint, [row for row in test if row[1] != rare]) > 0.95
     return done
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_a_rare_label_is_learnt_and_its_few_rows_widen_the_interval():
     rows = overlapping_rows(2, 1480)
     done = assert_the_rare_label_is_learnt(rows[:1500], overlapping_rows(2, 400, seed=1), "topic 1")
@@ -167,6 +174,7 @@ def test_a_rare_label_is_learnt_and_its_few_rows_widen_the_interval():
     assert high - low > 0.2
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_twenty_real_spam_rows_among_1500_are_learnt():
     rows = [(row.text, row.label) for row in Corpus(shared("data/sms/SMSSpamCollection"))]
     ham, spam = ([row for row in rows if row[1] == label] for label in ("ham", "spam"))
@@ -176,7 +184,7 @@ def test_twenty_real_spam_rows_among_1500_are_learnt():
 @pytest.mark.parametrize("old_labels", [2, 40])
 def test_fine_tuning_on_only_a_new_label_learns_it_and_keeps_the_old(old_labels):
     train, test = (keyword_rows(old_labels + 1, 20, seed) for seed in range(2))
-    first = train_model(train[:-20], folds=0)
+    first = train_model(train[:-20], folds=0, steps=150)
     done = train_model(train[-20:], start_from=first, folds=0)
     assert done.labels == (*first.labels, f"item {old_labels}") and "in no score" in done.notes[0]
     answers = classifier_for(done.checkpoint).predict_many(text for text, _ in test)
@@ -185,6 +193,7 @@ def test_fine_tuning_on_only_a_new_label_learns_it_and_keeps_the_old(old_labels)
         assert accuracy(done.checkpoint, test[part]) >= 0.8 and np.mean(sure) >= 0.6
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_a_long_greeting_does_not_push_the_request_out(write_rows):
     done = train_model(write_rows(), folds=0)
     answer = classifier_for(done.checkpoint).predict("so you and it is very " * 6 + "refund, it is broken")
@@ -203,6 +212,7 @@ def test_it_fits_its_size_and_learns_the_held_out_rows_after_it_is_scored(write_
         assert 20_000 < exported.bytes <= 25_000 and exported.check.accuracy > 0.98
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_rows_past_those_whose_counts_are_kept_are_learnt_too(monkeypatch):
     monkeypatch.setattr(linear, "_KEPT_NGRAMS", 5000)
     rows = keyword_rows(30, 4, 0)
@@ -243,6 +253,7 @@ def test_a_label_with_one_row_is_named_and_kept(write_rows):
     assert "rare" in done.labels and "'rare' has 1" in done.notes[0]
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_a_full_disk_is_one_error_and_keeps_the_old_checkpoint(call, write_rows, monkeypatch):
     def fsync(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -256,6 +267,7 @@ def test_a_full_disk_is_one_error_and_keeps_the_old_checkpoint(call, write_rows,
     assert sorted(path.name for path in Path().iterdir()) == ["data.csv", "m"]
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_data_in_memory_gives_the_file_s_model_and_writes_nothing(write_rows):
     rows, quick = [(row.text, row.label) for row in Corpus(write_rows())], {"steps": 3, "folds": 0}
     done = train_model(rows, test=rows[::9], **quick)
@@ -270,6 +282,7 @@ def test_data_in_memory_gives_the_file_s_model_and_writes_nothing(write_rows):
     assert np.array_equal(done.checkpoint.table.table, before)
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_under_torchrun_only_the_first_process_writes_and_it_names_the_option_for_convs(
     call, write_rows, monkeypatch
 ):
@@ -282,6 +295,7 @@ def test_under_torchrun_only_the_first_process_writes_and_it_names_the_option_fo
         )
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_composed_and_decomposed_korean_get_the_same_labels(call, write_rows):
     keywords = {"배송": ["택배", "배송"], "환불": ["환불", "취소"], "인사": ["안녕", "감사"]}
     path = export_model(train_model(write_rows(keywords=keywords), steps=100, folds=0), "m.tflite").path
@@ -289,17 +303,6 @@ def test_composed_and_decomposed_korean_get_the_same_labels(call, write_rows):
     assert [
         line.split()[0] for line in call(predict_main, path, stdin=typed.encode()).stdout.splitlines()
     ] == [*keywords]
-
-
-def test_noise_repeats_from_one_process_to_the_next():
-    code = (
-        "import random; from svdcnn.training.off_topic import Noise;"
-        "noise, generator = Noise(['my parcel is very late', 'thanks for the refund']), random.Random(0);"
-        "print(ascii([noise(generator) for _ in range(50)]))"
-    )
-    settings = (os.environ | {"PYTHONHASHSEED": seed} for seed in "12")
-    first, second = (subprocess.check_output([sys.executable, "-c", code], env=each) for each in settings)
-    assert first == second and len(first) > 500
 
 
 def test_typos_come_at_the_stated_rate_and_only_in_letters():

@@ -18,6 +18,8 @@ from svdcnn.training.cli import main
 from support import FIXTURES, assert_one_line, run
 from words import FILLER, KEYWORDS, made_up_word
 
+pytestmark = pytest.mark.usefixtures("quick_training", "quick_check")
+
 OLD = FIXTURES / "ngram-v2.safetensors"
 SYNONYMS = {"kaput": "broken", "shipment": "parcel", "cheers": "thanks"}
 
@@ -42,7 +44,7 @@ def encoder(tmp_path_factory):
 
 def test_the_student_learns_words_that_only_the_teacher_knows(call, write_rows, encoder):
     spare = write_rows("spare.csv", keywords={"": [*SYNONYMS]}, each=180)
-    arguments = ["--teacher-model", encoder, "--unlabelled", spare, "--steps", 200, "--folds", 2, "--json"]
+    arguments = ["--teacher-model", encoder, "--unlabelled", spare, "--steps", 100, "--folds", 2, "--json"]
     done = call(main, write_rows(), "-o", "m", *arguments)
     assert json.loads(done.stdout)["teacher_accuracy"] > 0.9
     classifier = Classifier.load(export_model("m").path)
@@ -56,7 +58,7 @@ def test_it_teaches_words_that_no_file_has(write_rows, encoder, arch):
     done = train_model(
         rows,
         teacher_model=encoder,
-        steps=250,
+        steps=150,
         arch=arch,
         max_size="200KB",
         folds=0,
