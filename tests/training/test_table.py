@@ -82,7 +82,8 @@ def test_with_no_give_away_words_it_is_as_accurate_as_tfidf():
 
 
 def test_another_process_on_a_slow_clock_writes_the_same_bytes_with_no_torch(write_rows, monkeypatch):
-    code = "import sys, svdcnn; svdcnn.train_model('data.csv', 'first', folds=2); sys.exit('torch' in sys.modules)"
+    code = "import sys, svdcnn; svdcnn.train_model('data.csv', 'first', folds=2)"
+    code += "; sys.exit('torch' in sys.modules)"
     write_rows(each=20)
     assert (
         run("python", "-c", code, env=os.environ | {"OMP_NUM_THREADS": "2", "PYTHONHASHSEED": "1"}).returncode
