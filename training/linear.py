@@ -29,6 +29,7 @@ FEW_ROWS, LEARNING_RATE = 2000, 0.012  # a small file, and the --learning-rate t
 _BATCH, _BATCHES_AT_ONCE, _POINTS = 128, 16, 10  # the last are on the learning curve
 _MISTYPED, _COPIES, _COPIED_CHARACTERS = 0.4, 8, 3_000_000  # the share of texts, drawn from such copies
 _KEPT_NGRAMS = 30_000_000  # past this many, a text's n-grams are counted again each time
+_MANY_ROWS, _CROWDED = 50_000, 200  # the second is n-grams read for each of the table's rows
 _SMALL_TABLE = 2_000_000  # weights; it is quicker to update them all than to find the few that change
 
 Rehearsal = tuple[sparse.csr_array, sparse.csr_array]  # counts and targets that have no text
@@ -88,12 +89,15 @@ def fit_table(
     count, speed = data.targets.shape[0], (tuning.learning_rate or LEARNING_RATE) / LEARNING_RATE
     narrow, many, few = width < 16, has_many_labels(config), count <= FEW_ROWS
     tags = config.multi_label and not narrow  # most of them rare, which a long run learns by heart
-    usual = (8 if many else 13 if tags else 25 if few else 18) * count**0.5
-    steps = run.steps or round(max(usual, 2 * count / _BATCH))
+    crowded = data.kept.indptr[data.kept_rows] > _CROWDED * len(start.table)  # collisions are noise already
+    effort = 8 if many else 13 if tags else 25 if few else 18 if narrow or count > _MANY_ROWS else 28
+    steps = run.steps or round(max(effort * count**0.5, 2 * count / _BATCH))
     # Most n-grams are left out of each step, so that no text can be learnt from its rare ones.
-    dropout = 0.3 if train.soft_labels is not None else 0.5 if tags or many else 0.65 if narrow else 0.8
-    table_rate = speed * min(100, 0.74 * count**0.5) * (5 if many else 0.5 if tags else 1)
-    head_rate = speed * (0.001 if tags else 0.008 if many or few else 0.004)
+    dropout = 0.5 if tags or many else 0.6 if crowded else 0.65 if narrow else 0.8
+    dropout = dropout if train.soft_labels is None else 0.3
+    table_rate = min(100, (0.74 if few or narrow or many or tags else 0.5) * count**0.5)
+    table_rate *= speed * (5 if many else 0.5 if tags else 1)
+    head_rate = speed * (0.001 if tags else 0.008 if many or few else 0.012 if crowded else 0.004)
     decay, smoothing = (0.03 if narrow else 0.06) / count, 0.1 if narrow and fresh else 0.0
     # Single characters, as in Chinese, gain little from their labels' mix.
     sharpness = 0.3 if config.ngrams and 1 in config.ngrams.runs else tuning.sharpness
