@@ -30,6 +30,7 @@ _BATCH, _BATCHES_AT_ONCE, _POINTS = 128, 16, 10  # the last are on the learning 
 _MISTYPED, _COPIES, _COPIED_CHARACTERS = 0.4, 8, 3_000_000  # the share of texts, drawn from such copies
 _KEPT_NGRAMS = 30_000_000  # past this many, a text's n-grams are counted again each time
 _MANY_ROWS, _CROWDED = 50_000, 200  # the second is n-grams read for each of the table's rows
+_FEW_LABELS = 4
 _SMALL_TABLE = 2_000_000  # weights; it is quicker to update them all than to find the few that change
 
 Rehearsal = tuple[sparse.csr_array, sparse.csr_array]  # counts and targets that have no text
@@ -102,7 +103,8 @@ def fit_table(
     # Single characters, as in Chinese, gain little from their labels' mix.
     sharpness = 0.3 if config.ngrams and 1 in config.ngrams.runs else tuning.sharpness
     rates = row_rates(data.kept[: data.kept_rows], data.targets[: data.kept_rows], sharpness)
-    offsets = rare_label_offsets(data.targets.sum(0)) * (not config.multi_label)
+    # A teacher's soft labels have the margin already.
+    offsets = rare_label_offsets(data.targets.sum(0)) * (not config.multi_label and train.soft_labels is None)
     smoothed = smoothing * np.exp(offsets) / np.exp(offsets).sum()
     vectors = np.zeros((len(train), 0), np.float32) if vectors is None else vectors
     vectors = np.pad(vectors, ((count - len(train), 0), (0, 0)))  # rehearsed rows have none
@@ -111,9 +113,9 @@ def fit_table(
     (mean, variance), probabilities = np.zeros((2, *dense.shape), np.float32), config.task.probabilities
     # A fresh head that spans the labels has nothing to learn, and would grow to undo the table's decay.
     learns = not tuning.fixed_head and (width < labels - (not config.multi_label) or not fresh)
-    learns_head = (
-        learns * (rehearsal[1].sum(0)[:, None] == 0) if rehearsal else learns
-    )  # not from made-up rows
+    real = rehearsal[1].sum(0)[:, None] == 0 if rehearsal else np.ones((labels, 1), bool)
+    # Made-up rows would bend the old labels' head, and a few new labels' would grow to take the old texts.
+    learns_head = real * (learns and (not rehearsal or real.sum() > _FEW_LABELS))
 
     for step, (rows, counts, targets) in enumerate(data.batches(steps, dropout), 1):
         pace = min(0.05 + step / steps / 0.03, 1 - (step - 1) / steps)
