@@ -30,7 +30,7 @@ _BATCH, _BATCHES_AT_ONCE, _POINTS = 128, 16, 10  # the last are on the learning 
 _MISTYPED, _COPIES, _COPIED_CHARACTERS = 0.4, 8, 3_000_000  # the share of texts, drawn from such copies
 _KEPT_NGRAMS = 30_000_000  # past this many, a text's n-grams are counted again each time
 _MANY_ROWS, _CROWDED = 50_000, 200  # the second is n-grams read for each of the table's rows
-_FEW_LABELS = 4
+_FEW_LABELS, _MOST_STEPS = 4, 12_000  # the second, unless that is less than one pass over the rows
 _SMALL_TABLE = 2_000_000  # weights; it is quicker to update them all than to find the few that change
 
 Rehearsal = tuple[sparse.csr_array, sparse.csr_array]  # counts and targets that have no text
@@ -92,7 +92,7 @@ def fit_table(
     tags = config.multi_label and not narrow  # most of them rare, which a long run learns by heart
     crowded = data.kept.indptr[data.kept_rows] > _CROWDED * len(start.table)  # collisions are noise already
     effort = 8 if many else 13 if tags else 25 if few else 18 if narrow or count > _MANY_ROWS else 28
-    steps = run.steps or round(max(effort * count**0.5, 2 * count / _BATCH))
+    steps = run.steps or round(max(min(effort * count**0.5, _MOST_STEPS), count / _BATCH))
     # Most n-grams are left out of each step, so that no text can be learnt from its rare ones.
     dropout = 0.5 if tags or many else 0.6 if crowded else 0.65 if narrow else 0.8
     dropout = dropout if train.soft_labels is None else 0.3
