@@ -29,7 +29,7 @@ from svdcnn.export.pipeline import classifier_for
 from svdcnn.report.table import Table, markdown_table
 from svdcnn.training import Training
 
-_NEW_ROWS, _TURNS = 40, 2
+_NEW_ROWS = 40
 # Words and word pairs, quantized to under a megabyte.
 _FASTTEXT = """
 import fasttext, sys
@@ -175,7 +175,7 @@ def many_rows(data: Path) -> Table:
 
 
 def against_fasttext(data: Path) -> Table:
-    """Time two whole processes by turns. fastText has one fixed setting, and gives no scores."""
+    """Time two whole processes one after the other. fastText has one fixed setting, and gives no scores."""
     rows = []
     for name, epochs in (("massive", 25), ("ag_news", 5)):
         train, test = (read_examples(data / path) for path in (SETS[name].train, SETS[name].test or ""))
@@ -193,14 +193,17 @@ def against_fasttext(data: Path) -> Table:
                 "-o",
                 "model",
             ]
-            seconds = [0.0, 0.0]
-            for _ in range(_TURNS):
-                for at, command in enumerate((ours, [sys.executable, "-c", _FASTTEXT, str(epochs)])):
-                    started = time.perf_counter()
-                    printed = subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout  # type: ignore[arg-type]
-                    seconds[at] += (time.perf_counter() - started) / _TURNS
+            seconds = []
+            for command in (ours, [sys.executable, "-c", _FASTTEXT, str(epochs)]):
+                started = time.perf_counter()
+                printed = subprocess.run(
+                    [*map(str, command)], cwd=folder, check=True, capture_output=True
+                ).stdout
+                seconds.append(time.perf_counter() - started)
             size = format_size(Path(folder, "model.ftz").stat().st_size)
-        rows.append((SETS[name].title, *(f"{mean:.1f} s" for mean in seconds), f"{float(printed):.1%}", size))
+        rows.append(
+            (SETS[name].title, *(f"{spent:.1f} s" for spent in seconds), f"{float(printed):.1%}", size)
+        )
     return Table("Training time", ("", "svdcnn", "fastText", "its accuracy", "its size"), rows)
 
 

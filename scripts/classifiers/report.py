@@ -67,7 +67,7 @@ def report(
     smoke: jobs.Smoke = False,
     folder: jobs.Folder = jobs.FOLDER,
 ) -> None:
-    """Print the kept results as Markdown tables, and draw peers.svg and sizes.svg."""
+    """Print the kept results as Markdown tables, and draw peers.svg."""
     jobs.require_known("--set", [chart_set], SETS)
     if smoke:
         folder = pictures = folder / "smoke"
@@ -76,7 +76,6 @@ def report(
         print(f"### {title}\n\n{markdown_table(table)}")
     with matplotlib.rc_context(_STYLE):
         _save(_peers_chart(summaries, chart_set), pictures / "peers.svg")
-        _save(_sizes_chart(summaries), pictures / "sizes.svg")
 
 
 def summarise(folder: Path) -> Summaries:
@@ -217,26 +216,6 @@ def _log_bars(
 def _label(axes: Axes, text: str, x: float, row: int, side: int = 1) -> None:
     align = "left" if side > 0 else "right"
     axes.annotate(text, (x, row), xytext=(7 * side, 0), textcoords="offset points", ha=align, va="center")
-
-
-def _sizes_chart(summaries: Summaries) -> Figure | None:
-    figure = Figure(figsize=(7, 3.8), layout="constrained")
-    axes = figure.subplots()
-    for key, colour, marker in (("svdcnn", _OURS, "o"), ("fasttext", _PEER, "s")):
-        found = [summaries[SIZES_SET, key, size] for size in SIZES if (SIZES_SET, key, size) in summaries]
-        if len(found) > 1:
-            sizes, accuracies = zip(*sorted((each.bytes, each.accuracy) for each in found), strict=True)
-            axes.plot(sizes, accuracies, color=colour, marker=marker, label=CONTENDERS[key].title)
-    if not axes.lines:
-        return None
-    axes.set_xscale("log")
-    axes.set_xticks(SIZES, [_size(size) for size in SIZES])
-    axes.minorticks_off()
-    axes.set_xlabel("size of the file")
-    axes.set_title(f"Accuracy on {SETS[SIZES_SET].title}, %")
-    axes.grid()
-    axes.legend(loc="lower right")
-    return figure
 
 
 def _save(figure: Figure | None, path: Path) -> None:
