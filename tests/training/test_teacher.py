@@ -58,7 +58,7 @@ def test_it_teaches_words_that_no_file_has(write_rows, encoder, arch):
     done = train_model(
         rows,
         teacher_model=encoder,
-        steps=150,
+        steps=250,
         arch=arch,
         max_size="200KB",
         folds=0,
