@@ -167,7 +167,13 @@ def many_rows(data: Path) -> Table:
                 csv.writer(file).writerows(
                     [("text", "label"), *((text(at, generator), f"l{at}") for at in labels)]
                 )
-            command = [Path(sys.executable).with_name("svdcnn"), "train", "rows.csv", "-o", "model"]
+            command: list[Path | str] = [
+                Path(sys.executable).with_name("svdcnn"),
+                "train",
+                "rows.csv",
+                "-o",
+                "model",
+            ]
             started = time.perf_counter()
             peak = int(subprocess.check_output([sys.executable, "-c", _PEAK, *command], cwd=folder))
             rows.append((f"{count:,}", f"{time.perf_counter() - started:.1f} s", format_size(1024 * peak)))
@@ -193,8 +199,8 @@ def against_fasttext(data: Path) -> Table:
                 "-o",
                 "model",
             ]
-            seconds = []
-            for command in (ours, [sys.executable, "-c", _FASTTEXT, str(epochs)]):
+            theirs, seconds = [sys.executable, "-c", _FASTTEXT, epochs], []
+            for command in (ours, theirs):
                 started = time.perf_counter()
                 printed = subprocess.run(
                     [*map(str, command)], cwd=folder, check=True, capture_output=True
