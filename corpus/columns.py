@@ -110,7 +110,16 @@ class Column:
     @property
     def sentences(self) -> bool:
         """Whether this is prose that is more than a person's name or a date."""
-        return not self.repeats and self._share(lambda cell: len(_WORD.findall(cell[:200])) > 3) >= 0.5
+        return not self.repeats and self._wordy
+
+    @property
+    def categories(self) -> bool:
+        """Whether these are a few short names that repeat, as labels are and texts are not."""
+        return self.repeats and not self._wordy
+
+    @property
+    def _wordy(self) -> bool:
+        return self._share(lambda cell: len(_WORD.findall(cell[:200])) > 3) >= 0.5
 
     @property
     def repeats(self) -> bool:
@@ -311,6 +320,11 @@ class ColumnChooser:
         found = self._unclaimed(label)
         if len(self.columns) > 1:
             found = [index for index in found if not self.columns[index].wordless]
+        sizes = [len(column.values) for column in self.columns]
+        if not label and 2 * min(sizes, default=0) < max(sizes, default=0):
+            # A column that is mostly empty may be the texts', and the labels must not stand in for them.
+            texts = [index for index in found if not self.columns[index].categories]
+            found = texts if texts or len(found) == 1 else found
         for test in (lambda c: c.prose, lambda c: not c.repeats):
             found = [index for index in found if test(self.columns[index])] or found
         if len(found) != 1:

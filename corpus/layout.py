@@ -48,8 +48,8 @@ def find_layout(path: str, table: Table, options: ReadOptions) -> Layout:
         raise no_rows(path)
 
     names = _column_names(header, rows) if header else table.names
-    length = _usual_length(rows) if table.separator else max(len(row.cells) for row in rows)
-    width = _used_width(rows, length) if names is None else len(names)
+    length = _usual_length(rows, table.separator) if table.separator else max(len(row.cells) for row in rows)
+    width = _unnamed_width(rows, length) if names is None else len(names)
     length = max(length, width)
     # A row with a cell too many, even an empty one, may have a piece of its text where the label belongs.
     whole = [row for row in rows if len(row.cells) <= length and not any(row.cells[width:])]
@@ -159,10 +159,23 @@ def _title_rows(rows: list[SampleRow]) -> int:
     return count
 
 
-def _usual_length(rows: list[SampleRow]) -> int:
+def _usual_length(rows: list[SampleRow], separator: str) -> int:
     """Return how many cells a row has when no comma in its text has split it further."""
     lengths = sorted(len(row.cells) for row in rows if len(row.cells) > 1)
-    return lengths[len(lengths) // 10] if len(lengths) > 0.6 * len(rows) else 1
+    # An editor strips the tab after a label that has no text.
+    stripped = lengths and separator == "\t" and columns_of(rows, 1)[0].categories
+    return lengths[len(lengths) // 10] if stripped or len(lengths) > 0.6 * len(rows) else 1
+
+
+def _unnamed_width(rows: list[SampleRow], length: int) -> int:
+    """Return the width of a table with no header. A column of few texts or few labels is still in use."""
+    width, columns = _used_width(rows, length), columns_of(rows, length)
+    if all(column.categories or column.wordless or not column.values for column in columns[:width]):
+        return length
+    if width == 1 < length and columns[1].label_like:
+        spilled = any(to_str(cell).startswith(" ") for row in rows for cell in row.values[1:2])
+        return 1 if spilled else 2
+    return width
 
 
 def _used_width(rows: list[SampleRow], length: int) -> int:

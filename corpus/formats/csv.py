@@ -94,11 +94,12 @@ def _is_table(rows: list[SampleRow], dialect: Dialect, options: ReadOptions) -> 
     named, split, alike = _fit(rows, options)
     if split == 0:
         return False
+    ends = [Column([row.cells[end] for row in rows]) for end in (0, -1)]
     if dialect.delimiter == "\t":
-        return named or sum(row.filled > 1 for row in rows) >= 0.7 * len(rows)
+        labelled = split >= 0.7 and any(end.categories for end in ends)
+        return named or labelled or sum(row.filled > 1 for row in rows) >= 0.7 * len(rows)
     if named:
         return split >= 0.7 and not dialect.spaced
-    ends = (Column([row.cells[end] for row in rows]) for end in (0, -1))
     return alike >= 0.9 and not dialect.spaced and any(end.repeats and not end.prose for end in ends)
 
 

@@ -204,7 +204,7 @@ def objects_table(path: File, source: Objects, options: ReadOptions) -> Table:
             inner = {name: value for name in dotted if (value := _follow(fields, name)) is not None}
             yield number, fields | inner if inner else fields
 
-    # Rows may to_str a key in different cases, or leave it out.
+    # Rows may spell a key in different cases, or leave it out.
     names: dict[str, str] = {}
     for _, fields in islice(flat(Tally()), limits.SAMPLE_ROWS):
         if not (names or options.given or {*options.text_columns} & {*fields}):

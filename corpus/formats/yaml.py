@@ -34,7 +34,7 @@ def _has_rows(value: object, depth: int) -> bool:
     if isinstance(value, dict):
         inner = [item for key, item in value.items() if key not in ("responses", "stories", "rules")]
     else:
-        inner = value[:1] if isinstance(value, list) else []
+        inner = value[: limits.SAMPLE_ROWS] if isinstance(value, list) else []
     return is_row(value) or (depth > 0 and any(_has_rows(item, depth - 1) for item in inner))
 
 

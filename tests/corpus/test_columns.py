@@ -25,6 +25,49 @@ def test_an_id_column_is_not_the_label(save, read):
     assert not Corpus(save("".join(f"{n},text number {n}\n" for n in range(1, 50)))).labelled
 
 
+SPARSE = {
+    "tsv": ("data.tsv", "{label}\t{text}"),
+    "tabs in a txt": ("data.txt", "{label}\t{text}"),
+    "text first": ("data.txt", "{text}\t{label}"),
+    "csv": ("data.csv", "{label},{text}"),
+    "with ids": ("data.csv", "{number},{label},{text}"),
+}
+
+
+def sparse(row, texts, labels=("spam", "not spam") * 15):
+    lines = (row.format(number=n, label=label, text=texts.get(n, "")) for n, label in enumerate(labels, 1))
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(("name", "row"), SPARSE.values(), ids=SPARSE)
+def test_labels_are_not_read_as_texts_where_nearly_every_text_is_empty(save, read, name, row):
+    rows, notes = read(save(sparse(row, {3: "win a prize now", 8: "hello"}), name))
+    assert rows == [("win a prize now", "spam"), ("hello", "not spam")]
+    assert "skipped 28 rows with no text" in notes
+
+
+@pytest.mark.parametrize(("name", "row"), SPARSE.values(), ids=SPARSE)
+def test_labels_beside_a_column_with_no_texts_are_refused(save, refusal, name, row):
+    assert "no column that is clearly the text" in refusal(save(sparse(row, {}), name))
+
+
+def test_a_label_with_no_text_may_have_lost_its_tab(save, read):
+    content = sparse("{label}\t{text}", {3: "win a prize now"}).replace("\t\n", "\n")
+    assert read(save(content, "data.tsv"))[0] == [("win a prize now", "spam")]
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("data.tsv", "\t"), ("data.csv", ",")])
+def test_a_few_labels_are_not_joined_to_their_texts(save, read, name, delimiter):
+    texts, labels = [f"text number {n}" for n in range(30)], ["", "spam", "ham", *[""] * 27]
+    rows, _ = read(save("\n".join(map(delimiter.join, zip(texts, labels, strict=True))), name))
+    assert rows == [(text, label or None) for text, label in zip(texts, labels, strict=True)]
+
+
+def test_a_word_that_spilled_into_a_second_column_is_not_a_label(save, read):
+    rows, _ = read(save("".join(f"text number {n},\n" for n in range(30)) + "call me, please\n"))
+    assert rows[-1] == ("call me, please", None)
+
+
 def test_a_first_row_that_may_be_a_header_is_asked_about(save, read, refusal):
     path = save("Art,Wortlaut\n" + BODY)
     assert "cannot tell whether 'Art', 'Wortlaut' is a header" in refusal(path)

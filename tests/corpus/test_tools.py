@@ -188,6 +188,11 @@ def test_rasa(save, name):
     assert corpus.notes == ["left out an example that does not start with '-' in 1 row (row 8)"]
 
 
+def test_yaml_rows_may_start_with_one_that_has_no_text(save, read):
+    rows, notes = read(save("- {label: alarm, text: }\n- {label: music, text: play jazz}\n", "data.yaml"))
+    assert rows == [("play jazz", "music")] and "skipped 1 row with no text" in notes
+
+
 def test_yaml_runs_no_code(save, read, tmp_path):
     call = f"hook: !!python/object/apply:os.mkdir ['{tmp_path / 'made'}']\n"
     assert len(read(save(RASA + call, "nlu.yml"))[0]) == 4
