@@ -12,7 +12,7 @@ from svdcnn.base.command import run
 from svdcnn.base.outputs import refuse_inputs
 from svdcnn.base.sizes import parse_size
 from svdcnn.base.terminal import note, progress_bar
-from svdcnn.corpus import Corpus, read_labels
+from svdcnn.corpus import read_labels
 from svdcnn.report.page import check_report, present, write_report
 
 if TYPE_CHECKING:
@@ -37,10 +37,10 @@ def layers(
     """Rank a checkpoint's layers by the harm of resetting each."""
     names = read_labels(labels) if labels else None
     check_report(report, [checkpoint, data, labels])
+    from svdcnn.layers.data import open_corpora
     from svdcnn.layers.survey import survey_model
-    from svdcnn.models import Checkpoint
 
-    corpus = Corpus(data, text=text, label=label, encoding=encoding, **Checkpoint.load(checkpoint).reading)
+    corpus, _ = open_corpora(checkpoint, data, text=text, label=label, encoding=encoding)
     with progress_bar() as progress:
         done = survey_model(checkpoint, corpus, labels=names, rows=rows, seed=seed, progress=progress)
     for message in done.notes:
@@ -74,12 +74,11 @@ def shrink(
     started, limit, names = time.monotonic(), parse_size(size), read_labels(labels) if labels else None
     refuse_inputs(output, [labels])
     check_report(report, [checkpoint, data, test, labels, output])
+    from svdcnn.layers.data import open_corpora
     from svdcnn.layers.shrinker import shrink_model
-    from svdcnn.models import Checkpoint
     from svdcnn.training.run import minutes_left
 
-    reading = {"text": text, "label": label, "encoding": encoding, **Checkpoint.load(checkpoint).reading}
-    corpus, tested = Corpus(data, **reading), Corpus(test, **reading) if test else None
+    corpus, tested = open_corpora(checkpoint, data, test, text=text, label=label, encoding=encoding)
     with progress_bar() as progress:
         done = shrink_model(
             checkpoint,

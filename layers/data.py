@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,14 @@ from svdcnn.models import Checkpoint, Config
 from svdcnn.models.checkpoint import learnt_by, overlap, text_hashes
 from svdcnn.runtime.task import NO_CLASS
 from svdcnn.training.dataset import Dataset, Examples, Splitter, read_dataset
+
+
+def open_corpora(
+    checkpoint: Path, data: Path, test: Path | None = None, **options: str | None
+) -> tuple[Corpus, Corpus | None]:
+    """Open the data and any test file as the checkpoint's training data was read, but for the `options`."""
+    reading = {**options, **Checkpoint.load(checkpoint).reading}
+    return Corpus(data, **reading), Corpus(test, **reading) if test else None
 
 
 def dataset_for(config: Config, corpus: Corpus, seed: int, *, add_new: bool = False) -> Dataset:

@@ -13,7 +13,7 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.outputs import refuse_inputs
 from svdcnn.base.sizes import format_size
 from svdcnn.base.terminal import note, print_json, progress_bar
-from svdcnn.corpus import Corpus, read_labels
+from svdcnn.corpus import read_labels
 from svdcnn.report.table import Table, print_facts, print_table
 
 if TYPE_CHECKING:
@@ -56,10 +56,9 @@ def federate(
         raise SvdcnnError("this needs the federated extra: pip install 'svdcnn[federated]'")
     refuse_inputs(output, [labels])
     from svdcnn.layers import federate_model
-    from svdcnn.models import Checkpoint
+    from svdcnn.layers.data import open_corpora
 
-    reading = {"text": text, "label": label, "encoding": encoding, **Checkpoint.load(checkpoint).reading}
-    corpus, tested = Corpus(data, **reading), Corpus(test, **reading) if test else None
+    corpus, tested = open_corpora(checkpoint, data, test, text=text, label=label, encoding=encoding)
     with progress_bar() as progress:
         done = federate_model(
             checkpoint,
