@@ -59,3 +59,16 @@ def test_the_cooking_tags_are_multi_label(refusal):
     rows = list(Corpus(shared("data/cooking/cooking.stackexchange.txt"), multi_label=True))
     assert (len(rows), len({label for row in rows for label in row.labels})) == (15_404, 736)
     assert rows[0].labels == ("sauce", "cheese")
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [
+        ("doccano-fasttext.txt", {"pos": 12, "neg": 8}),
+        ("label-studio-min.json", {"Positive": 2, "Negative": 2}),
+    ],
+)
+def test_a_labelling_tool_s_file_gives_the_annotators_labels(read, name, counts):
+    rows, _ = read(shared(f"inputs/{name}"))
+    assert Counter(label for _, label in rows) == counts
+    assert not any("__comment__" in text for text, _ in rows)
