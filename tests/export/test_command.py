@@ -19,12 +19,15 @@ from svdcnn.runtime.task import MultiLabel
 from support import FIXTURES, LABELS, assert_one_line, run, small_checkpoint, texts_for
 
 
+@pytest.fixture(scope="module")
+def checkpoint():
+    return small_checkpoint(length=128)
+
+
 @pytest.fixture(autouse=True)
-def checkpoint(quick_check, tmp_path, monkeypatch):
+def folder(checkpoint, quick_check, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    checkpoint = small_checkpoint(length=128)
     checkpoint.save("model.safetensors")
-    return checkpoint
 
 
 def write_data(checkpoint, count=60):
@@ -117,7 +120,8 @@ def test_below_the_floor_the_old_file_is_kept(call, tmp_path, monkeypatch):
     assert sorted(tmp_path.iterdir()) == before
 
 
-def test_weights_that_overflow_are_refused(call, checkpoint):
+def test_weights_that_overflow_are_refused(call):
+    checkpoint = Checkpoint.load("model.safetensors")
     checkpoint.model.stem.weight.data *= 1e37
     checkpoint.save("model.safetensors")
     assert_one_line(call(main, "model.safetensors"), "not finite")

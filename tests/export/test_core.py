@@ -11,7 +11,7 @@ import pytest
 from svdcnn.base import SvdcnnError
 from svdcnn.export import export_model, to_core
 from svdcnn.export.cli import main
-from svdcnn.export.pipeline import convert
+from svdcnn.export.pipeline import convert, with_ranges
 from svdcnn.models import Checkpoint
 from svdcnn.models.config import Block
 from svdcnn.models.predict import full_length_logits
@@ -37,14 +37,15 @@ def converted(request):
     name, fields = SHAPES[request.param]
     checkpoint = small_checkpoint(name, **fields)
     texts = texts_for(checkpoint.model.config)
-    return checkpoint, texts, convert(checkpoint, "svdcnn", texts=texts)
+    checkpoint = with_ranges(checkpoint, texts)
+    return checkpoint, texts, convert(checkpoint, "svdcnn")
 
 
 def test_it_is_as_close_to_pytorch_as_int8_tflite_is(converted):
     checkpoint, texts, done = converted
     expected = full_length_logits(checkpoint.model, texts)
     core = Classifier(done.content).logits_many(texts)
-    lite = Classifier(convert(checkpoint, int8=True, texts=texts).content).logits_many(texts)
+    lite = Classifier(convert(checkpoint, int8=True).content).logits_many(texts)
     assert np.abs(core - expected).mean() < 1.3 * np.abs(lite - expected).mean()
     assert np.abs(core - lite).mean() < 0.1 * expected.std(0).mean()
 

@@ -9,7 +9,7 @@ from svdcnn.export.calibrate import measure_ranges
 from svdcnn.export.channels import equalize, merge_shortcuts
 from svdcnn.export.graph import Conv, Join
 from svdcnn.export.lower import lower
-from svdcnn.export.pipeline import Scheme, choose_scheme, finish
+from svdcnn.export.pipeline import Scheme, choose_scheme, convert, finish, with_ranges
 from svdcnn.export.quantize import quantize
 from svdcnn.models import Block
 from svdcnn.models.predict import full_length_logits
@@ -94,8 +94,8 @@ def test_channels_that_training_zeroed_still_load(format, precision):
     assert np.abs(found - full_length_logits(checkpoint.model, texts)).mean() < 0.3
 
 
-@pytest.mark.parametrize("precision", ["int8", "int8-weights"])
-@pytest.mark.parametrize(("format", "limit"), [("tflite", 800_000), ("onnx", 850_000)])
-def test_the_paper_s_depth_9_fits_with_every_channel_kept(format, limit, precision):
+def test_the_paper_s_depth_9_fits_with_every_channel_kept():
     checkpoint = small_checkpoint(width=1, length=1024, labels=("World", "Sports", "Business", "Sci/Tech"))
-    assert len(exported(checkpoint, format, precision)) <= limit
+    for source in (checkpoint, with_ranges(checkpoint, texts_for(checkpoint.config))):
+        assert len(convert(source, "tflite", int8=True).content) <= 800_000
+        assert len(convert(source, "onnx", int8=True).content) <= 850_000

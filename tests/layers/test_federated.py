@@ -136,18 +136,18 @@ def test_a_column_names_each_row_s_client(tmp_path):
 def test_clients_teach_it_a_new_label_on_fewer_bytes(call, given):
     data = write_made_up_rows(keywords=KEYWORDS | {"new": ["password", "login"]})
     arguments = given[0], "--data", data, "--test", data, "-o", "out", "--clients", 3, "--json"
-    done = json.loads(call(cli.main, *arguments, "--rounds", 12, "--dropout", "flat:20").stdout)
-    assert done["accuracy_before"] < 0.8 and done["test_accuracy"] > 0.9 and len(done["rounds"]) == 12
+    done = json.loads(call(cli.main, *arguments, "--rounds", 8, "--dropout", "flat:20").stdout)
+    assert done["accuracy_before"] < 0.8 and done["test_accuracy"] > 0.9 and len(done["rounds"]) == 8
     model = Checkpoint.load("out").model
     assert model.config.labels == ("-1", "2", "10", "new") and os.environ["FLWR_TELEMETRY_ENABLED"] == "0"
     kept = 4 * sum(each.numel() for each in model.parameters()) * (1 - done["parameters_dropped"])
-    assert 0.1 < done["parameters_dropped"] < 0.2 and 0.97 * kept < done["bytes_up"] / 36 < 1.01 * kept
-    assert kept < done["bytes_down"] / 36 < 1.07 * kept + len(json.dumps(model.config.folding))
+    assert 0.1 < done["parameters_dropped"] < 0.2 and 0.97 * kept < done["bytes_up"] / 24 < 1.01 * kept
+    assert kept < done["bytes_down"] / 24 < 1.07 * kept + len(json.dumps(model.config.folding))
 
 
-def test_a_stopped_federation_resumes_to_the_same_bytes(given, quick_ranges):
+def test_a_stopped_federation_resumes_to_the_same_bytes(few_rows, quick_ranges):
     small_checkpoint(length=32, labels=("-1", "2", "10"), stages=THREE_BLOCKS).save("in")
-    given = "in", given[1]
+    given = "in", few_rows
     whole = federate_model(*given, "whole", **QUICK)
     with pytest.raises(Stop):
         federate_model(*given, "parts", progress=stop_at(0.6, "round"), **QUICK)
@@ -157,16 +157,16 @@ def test_a_stopped_federation_resumes_to_the_same_bytes(given, quick_ranges):
 
 
 @pytest.mark.parametrize(("name", "fields"), [("vdcnn-9", {"norm": "group"}), ("char-cnn", {})])
-def test_other_networks_federate_too(given, quick_ranges, name, fields):
+def test_other_networks_federate_too(few_rows, quick_ranges, name, fields):
     small_checkpoint(name, length=128, labels=("-1", "2", "10"), width=1 / 8, **fields).save("in")
-    done = federate_model("in", given[1], "out", dropout="flat:50", **QUICK)
+    done = federate_model("in", few_rows, "out", dropout="flat:50", **QUICK)
     assert done.parameters_dropped > 0.4 and [each.merged for each in done.rounds] == [2, 2, 2]
 
 
-def test_a_ranked_plan_halves_that_many_blocks(call, given, quick_ranges):
+def test_a_ranked_plan_halves_that_many_blocks(call, few_rows, quick_ranges):
     small_checkpoint(length=32, labels=("-1", "2", "10"), stages=THREE_BLOCKS).save("in")
     options = "--dropout", "ambient:2", "--rounds", 1, "--clients", 1
-    done = call(cli.main, "in", "--data", given[1], "-o", "out", *options)
+    done = call(cli.main, "in", "--data", few_rows, "-o", "out", *options)
     assert done.returncode == 0 and done.stdout.count(" in stages.") == 2
 
 

@@ -35,9 +35,16 @@ def test_the_shrunk_checkpoint_exports_within_the_size_and_still_answers(call, g
     assert Checkpoint.load("small").initial and "Accuracy after a reset" in Path("r.html").read_text("utf-8")
 
 
-def test_a_size_out_of_reach_names_the_smallest_which_is_in_reach(given, quick_ranges):
+@pytest.fixture
+def quick_cut(monkeypatch, quick_ranges):
+    """Weigh the channels on two batches, for a test that checks only the size."""
+    monkeypatch.setattr("svdcnn.layers.shrinker._BATCHES_TO_WEIGH", 2)
+    monkeypatch.setattr("svdcnn.training.neural.batches._BATCHES_IN_A_POOL", 2)
+
+
+def test_a_size_out_of_reach_names_the_smallest_which_is_in_reach(few_rows, quick_cut):
     small_checkpoint(length=32, labels=("-1", "2", "10"), **SHALLOW).save("large")
-    given = "large", given[1]
+    given = "large", few_rows
     with pytest.raises(SvdcnnError, match="out of reach") as refusal:
         shrink_model(*given, "small", "1KB", progress=stop_at(0, ""))
     smallest = int(re.findall(r"[\d,]+$", str(refusal.value))[0].replace(",", ""))
@@ -67,12 +74,12 @@ def test_a_stopped_shrinking_resumes_to_the_same_bytes(given, quick_ranges, monk
     ("name", "fields"),
     [("vdcnn-9", SHALLOW), ("char-cnn", {}), ("svdcnn-9", SHALLOW | {"norm": "group"})],
 )
-def test_other_networks_shrink_too(given, quick_ranges, name, fields):
+def test_other_networks_shrink_too(few_rows, quick_cut, name, fields):
     checkpoint = small_checkpoint(name, length=128, labels=("-1", "2", "10"), **fields)
     checkpoint.save("large")
     limit = int(0.75 * bytes_at(checkpoint, {}))
     assert (
-        shrink_model("large", given[1], "small", limit, steps=2, method="even").after.exported_bytes <= limit
+        shrink_model("large", few_rows, "small", limit, steps=2, method="even").after.exported_bytes <= limit
     )
 
 

@@ -20,19 +20,19 @@ MODELS = {
     "default": (KEYWORDS, {}),
     "one column": ({label: KEYWORDS[label] for label in ("-1", "2")}, {}),
     "wide": (KEYWORDS | {letter: [4 * letter] for letter in "abcdefghijklmnopq"}, {"max_size": "100KB"}),
-    "convs": (KEYWORDS, {"arch": "svdcnn-ngram", "width": 0.125, "length": 48, "steps": 60}),
+    "convs": (KEYWORDS, {"arch": "svdcnn-ngram", "width": 0.125, "length": 48, "steps": 20}),
 }
 
 
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
+def model(tmp_path_factory, train_quickly):
     """A function that returns a training and its data, and trains each kind once."""
 
     @cache
     def model(kind):
         (keywords, options), folder = MODELS[kind], tmp_path_factory.mktemp("table")
         data = write_made_up_rows(folder / "data.csv", each=300 // len(keywords), keywords=keywords)
-        return train_model(data, folder / "model.safetensors", folds=0, **options), data
+        return train_quickly(data, folder / "model.safetensors", folds=0, **options), data
 
     return model
 
@@ -65,7 +65,14 @@ def test_shrinking_cuts_the_table_to_the_size(call, model, kind, size):
 
 
 def test_shrinking_refuses_data_that_lacks_a_label(call, model, tmp_path):
-    arguments = "--data", model("one column")[1], "--max-size", "30KB", "-o", "small"
+    arguments = (
+        "--data",
+        write_made_up_rows(keywords=MODELS["one column"][0]),
+        "--max-size",
+        "30KB",
+        "-o",
+        "small",
+    )
     done = call(shrink_main, model("default")[0].path, *arguments)
     assert done.returncode == 1 and not (tmp_path / "small").exists()
     assert "has no rows of '10', which the smaller model would forget" in done.stderr.splitlines()[-1]
@@ -81,11 +88,11 @@ def test_shrinking_is_not_scored_on_rows_that_it_goes_on_to_learn(model):
 
 
 @pytest.mark.parametrize("kind", ["one column", "wide", "convs"])
-def test_flat_dropout_sends_fewer_bytes_and_still_teaches_a_new_label(model, kind):
+def test_flat_dropout_sends_fewer_bytes_and_still_teaches_a_new_label(model, quick_ranges, kind):
     done = model(kind)[0]
     data = write_made_up_rows(keywords=dict([*MODELS[kind][0].items()][:3]) | NEW_LABEL, each=40)
+    tuned = federate_model(done, data, test=data, clients=2, rounds=7, dropout="flat:20")
     whole = federate_model(done, data, clients=2, rounds=1, local_steps=1, dropout="none").rounds[0]
-    tuned = federate_model(done, data, test=data, clients=2, rounds=12, dropout="flat:20")
     assert tuned.rounds[0].bytes_down < 0.85 * whole.bytes_down
     assert tuned.rounds[0].bytes_up < 0.85 * whole.bytes_up
     assert tuned.accuracy_before < 0.8 and tuned.test_accuracy > 0.9
