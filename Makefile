@@ -45,7 +45,8 @@ lint: $(INSTALLED) .editor
 
 environments: $(INSTALLED) build/tflite-runtime/.installed build/tensorflow/.installed
 
-$(INSTALLED): pyproject.toml constraints.txt
+# The install builds the extension, so it is done again when the C changes.
+$(INSTALLED): pyproject.toml constraints.txt setup.py $(wildcard runtime/core/*.[ch] runtime/python/*.[ch])
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev,teacher,federated]'
 	touch $@

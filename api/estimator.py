@@ -15,7 +15,6 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import Row
 from svdcnn.runtime.classifier import Classifier, strings
-from svdcnn.runtime.encoder import Floats
 
 if TYPE_CHECKING:
     from svdcnn.export import Export
@@ -25,7 +24,7 @@ _PLACEHOLDER = "zqxjkvw"  # the one text of a tag that has none
 
 
 class SVDCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Its options are `train_model`'s. It predicts with the int8 file, so its scores are what you would ship.
+    """Its options are `train_model`'s. It predicts in int8, so its scores are what you would ship.
 
     After `fit` it has `classes_`, the `training_` result, and the `classifier_` that answers.
     """
@@ -77,6 +76,7 @@ class SVDCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         With `multi_label`, `y` has a list of labels for each, or is a matrix of 0 and 1.
         """
         from svdcnn.export.pipeline import classifier_for
+        from svdcnn.loading import export_for_core
         from svdcnn.training import train_model
 
         self._binarizer = None
@@ -108,21 +108,35 @@ class SVDCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if lost := set(names) - {*training.labels, *unused}:
             raise SvdcnnError(f"every text with the label {min(lost)!r} is empty, or there is none: drop it")
         self.classes_, self.training_ = classes, training
-        self.classifier_: Classifier = classifier_for(training.checkpoint, int8=True)
+        for_core = export_for_core(training.checkpoint)
+        self.classifier_ = (
+            Classifier(for_core) if for_core else classifier_for(training.checkpoint, int8=True)
+        )
         column = {label: at for at, label in enumerate(training.labels)}
         self._columns = [column[name] if name in used else len(column) for name in names]
         return self
 
     def predict_proba(self, X: Iterable[str]) -> NDArray[np.float64]:
         """Return the probabilities as [texts, classes], in the order of `classes_`."""
-        return self._in_class_order(self._probabilities(X))
+        check_is_fitted(self)
+        logits: Any = self.classifier_.logits_many(_texts(X)).astype(
+            np.float64
+        )  # as `Classifier.predict` has them
+        # The last column is zeros, for a tag that the model did not learn.
+        probabilities: Any = np.pad(self.classifier_.task.probabilities(logits), ((0, 0), (0, 1)))
+        return np.asarray(probabilities[:, self._columns])
 
     def predict(self, X: Iterable[str]) -> Any:
         """Return labels of the type that `fit` was given; with `multi_label`, tuples of them, or a matrix."""
-        probabilities = self._probabilities(X)
+        check_is_fitted(self)
+        answers = self.classifier_.predict_many(_texts(X))
+        column = {str(label): at for at, label in enumerate(self.classes_.tolist())}
         if not self.multi_label:
-            return np.asarray(self.classes_[self._in_class_order(probabilities).argmax(1)])
-        given = self._in_class_order(self.classifier_.task.given(probabilities)).astype(np.int64)
+            return np.asarray(self.classes_[[column[answer.label] for answer in answers]])
+        given = np.zeros((len(answers), len(column)), np.int64)
+        for row, answer in zip(given, answers, strict=True):
+            row[[column[label] for label in answer.labels]] = 1
+        given[:, np.equal(self._columns, len(self.classifier_.labels))] = 0  # the tags that had no text
         return self._binarizer.inverse_transform(given) if self._binarizer else given
 
     def score(self, X: Iterable[str], y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -144,16 +158,6 @@ class SVDCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if int8 is None:
             int8 = FORMATS[choose_target("model", options.get("format"), output)[0]].int8
         return export_model(self.training_, output, int8=int8, **options)
-
-    def _probabilities(self, texts: Iterable[str]) -> Floats:
-        """Return them in the model's order of labels, and in doubles, as `Classifier.predict` has them."""
-        check_is_fitted(self)
-        logits: Any = self.classifier_.logits_many(_texts(texts)).astype(np.float64)
-        return self.classifier_.task.probabilities(logits)
-
-    def _in_class_order(self, columns: NDArray[Any]) -> NDArray[Any]:
-        """Reorder the model's columns as `classes_`, with zeros for a tag that it did not learn."""
-        return np.pad(columns, ((0, 0), (0, 1)))[:, self._columns]
 
     @property
     def _estimator_type(self) -> str | None:

@@ -18,10 +18,9 @@ from svdcnn.evaluation import report as scorecard
 from svdcnn.evaluation.evaluator import corpus_for, evaluate
 from svdcnn.evaluation.result import Evaluation as Evaluation
 from svdcnn.evaluation.result import parse_floor
-from svdcnn.loading import is_exported, load_classifier
+from svdcnn.loading import EngineOption, is_exported, load_classifier
 from svdcnn.report.page import check_report, present, write_report
 from svdcnn.runtime.classifier import Classifier
-from svdcnn.runtime.engines import ENGINES
 
 BELOW_FLOOR, BAD_INPUT = 1, 2
 
@@ -68,9 +67,7 @@ def command(
     label: options.LabelColumn = None,
     encoding: options.Encoding = None,
     labels: options.LabelsFile = None,
-    engine: Annotated[
-        str | None, Option(metavar="NAME", help=f"{', '.join(engine.name for engine in ENGINES)}.")
-    ] = None,
+    engine: EngineOption = None,
     as_json: options.Json = False,
 ) -> int:
     """Score a model on labelled texts: overall, by label and by threshold, with the rows that it gets wrong.

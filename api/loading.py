@@ -1,13 +1,24 @@
 """Open whatever a command is given as its model. torch is imported only for a checkpoint with convs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 from svdcnn.base.errors import SvdcnnError, os_errors
 from svdcnn.base.terminal import note
 from svdcnn.runtime.classifier import Classifier, is_checkpoint, read_model
 from svdcnn.runtime.engines import ENGINES
 from svdcnn.runtime.task import check_threshold
+
+if TYPE_CHECKING:
+    from svdcnn.models import Checkpoint
+
+EngineOption = Annotated[
+    str | None, Option("--engine", metavar="NAME", help=f"{', '.join(engine.name for engine in ENGINES)}.")
+]
 
 
 def load_classifier(
@@ -17,10 +28,12 @@ def load_classifier(
     threads: int = 1,
     threshold: float | None = None,
     labels: Sequence[str] | None = None,
+    prefer_core: bool = False,
 ) -> Classifier:
     """An exported file, a checkpoint or, for None, the built-in model.
 
-    `labels` renames a checkpoint's classes.
+    `labels` renames a checkpoint's classes. A checkpoint runs in float, unless `prefer_core` or `engine`
+    puts it on the C core.
     """
     if threshold is not None:
         check_threshold(threshold)  # before the seconds that importing torch takes
@@ -29,8 +42,13 @@ def load_classifier(
             read_model(model)  # a missing file is the first thing to put right
             raise SvdcnnError(f"{model} holds its own labels: --labels is for a checkpoint")
         return Classifier.load(model, engine=engine, threads=threads, threshold=threshold)
+    from svdcnn.export.pipeline import convert
+    from svdcnn.models import Checkpoint
+
+    checkpoint = Checkpoint.load(model, labels=labels)
     format = next((each.format for each in ENGINES if engine and each.name == engine.lower()), "tflite")
-    content = export_in_memory(model, format, labels)
+    for_core = export_for_core(checkpoint) if prefer_core and not engine else None
+    content = for_core or convert(checkpoint, format).content
     classifier = Classifier(content, engine=engine, threads=threads, threshold=threshold)
     if model is None:
         note(f"using the built-in model of {len(classifier.labels)} voice-assistant intents")
@@ -46,9 +64,11 @@ def is_exported(model: Path) -> bool:
             return not is_checkpoint(file.read(10))
 
 
-def export_in_memory(checkpoint: Path | None, format: str, labels: Sequence[str] | None = None) -> bytes:
-    """Export in float where the format has it, so that the answers are the checkpoint's own."""
+def export_for_core(checkpoint: "Checkpoint") -> bytes | None:
+    """Return a .svdcnn file, or None if the core cannot run the network, or its convs are not calibrated."""
     from svdcnn.export.pipeline import convert
-    from svdcnn.models import Checkpoint
 
-    return convert(Checkpoint.load(checkpoint, labels=labels), format).content
+    if checkpoint.config.is_table or checkpoint.ranges:
+        with suppress(SvdcnnError):
+            return convert(checkpoint, "svdcnn").content
+    return None

@@ -1,17 +1,19 @@
 """`svdcnn predict` and `svdcnn inspect`. They import torch only when they are given a checkpoint."""
 
+import codecs
 import difflib
 import io
+import json
 import os
 import re
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, cast
 
 from typer import Argument, Option
 
@@ -20,17 +22,20 @@ from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.sizes import storage_mb
 from svdcnn.base.terminal import note, print_json, printable
-from svdcnn.corpus import Corpus
-from svdcnn.loading import export_in_memory, is_exported, load_classifier
+from svdcnn.corpus import Corpus, Row
+from svdcnn.loading import EngineOption, is_exported, load_classifier
 from svdcnn.report.table import Table, print_facts, print_table
-from svdcnn.runtime.classifier import Prediction
-from svdcnn.runtime.engines import ENGINES
+from svdcnn.runtime.classifier import Classifier, Prediction
 from svdcnn.runtime.inspection import Inspection, inspect_model
 
 _MODEL_SUFFIXES = (".tflite", ".onnx", ".svdcnn", ".safetensors", ".pt", ".pth")
 _SHOWN = 60  # characters of each text
-_BATCH = 256  # rows of a file that are held at once
+_BATCH = 1024  # the most texts that are classified at once
+_CHUNK = 65_536  # the most bytes that are read from stdin at once
 _MAX_LINE = 1_000_000  # characters; the rest of a longer line is far past any model's length
+_JSON_BOOLEANS = ("false", "true")
+
+Writer = Callable[[str, Prediction], str]  # of a text and its answer
 
 
 def predict(
@@ -41,9 +46,7 @@ def predict(
     text: options.TextColumn = None,
     label: options.LabelColumn = None,
     encoding: options.Encoding = None,
-    engine: Annotated[
-        str | None, Option(metavar="NAME", help=f"{', '.join(engine.name for engine in ENGINES)}.")
-    ] = None,
+    engine: EngineOption = None,
     threads: options.Threads = 1,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object a line.")] = False,
 ) -> None:
@@ -57,14 +60,8 @@ def predict(
         raise SvdcnnError("give texts or --data, not both")
     if not data and (text or label):
         raise SvdcnnError("--text and --label name columns of --data; give texts to classify after the model")
-    classifier = load_classifier(model, engine=engine, threads=threads, threshold=threshold)
-
-    def show(text: str, prediction: Prediction, **more: Any) -> None:
-        if as_json:
-            print_json(_as_json(prediction, top) | more)
-        else:
-            print(_as_line(text, prediction, top))
-
+    classifier = load_classifier(model, engine=engine, threads=threads, threshold=threshold, prefer_core=True)
+    write = (_json_writer if as_json else _line_writer)(classifier.labels, top)
     if data:
         corpus = Corpus(
             data,
@@ -78,41 +75,73 @@ def predict(
         )
         rows = iter(corpus)
         while batch := list(islice(rows, _BATCH)):
-            found = classifier.predict_many(row.text for row in batch)
-            for row, prediction in zip(batch, found, strict=True):
-                show(row.text, prediction, row=row.number, **({"line": row.line} if row.line else {}))
+            lines = _answer_lines(classifier, write, [row.text for row in batch])
+            _print(map(_with_row, lines, batch) if as_json else lines)
         for message in corpus.notes:
             note(message)
         return
-    source: Iterable[str] = texts or _stdin_lines(encoding or "utf-8-sig")
-    for line in source:
-        show(line, classifier.predict(line))
-        sys.stdout.flush()  # the other end of a pipe may be waiting for this answer
+    for arrived in [texts] if texts else _stdin_lines(encoding or "utf-8-sig"):
+        for start in range(0, len(arrived), _BATCH):
+            _print(_answer_lines(classifier, write, arrived[start : start + _BATCH]))
 
 
-def _as_json(prediction: Prediction, top: int) -> dict[str, Any]:
-    answer = {name: getattr(prediction, name) for name in ("label", "score", "unsure", "labels", "truncated")}
-    if top > 1:
-        best = islice(prediction.scores.items(), top)
-        answer["top"] = [{"label": name, "score": score} for name, score in best]
-    return answer
+def _answer_lines(classifier: Classifier, write: Writer, texts: Sequence[str]) -> Iterator[str]:
+    return map(write, texts, classifier.predict_many(texts))
 
 
-def _as_line(text: str, prediction: Prediction, top: int) -> str:
-    """A text's several labels share one cell, as do their scores, so that every line has the same columns."""
-    if top > 1:
-        groups: list[Sequence[str]] = [[name] for name in islice(prediction.scores, top)]
-    else:
-        groups = [prediction.labels or [prediction.label]]
-    cells = []
-    for names in groups:
-        cells += [",".join(names), ",".join(f"{prediction.scores[name]:.4f}" for name in names)]
-    cells.append(text if len(text) <= _SHOWN else f"{text[:_SHOWN]}...")
-    if prediction.unsure:
-        cells.append("(unsure)")
-    if prediction.truncated:
-        cells.append("(truncated)")
-    return "\t".join(map(printable, cells))
+def _print(lines: Iterable[str]) -> None:
+    print("\n".join(lines), flush=True)  # the other end of a pipe may be waiting for these
+
+
+def _json_writer(names: Sequence[str], top: int) -> Writer:
+    """Return what writes an answer as one line of JSON. The json module would take longer than the model."""
+    quoted = {name: json.dumps(name) for name in names}
+
+    def write(text: str, answer: Prediction) -> str:
+        line = (
+            f'{{"label": {quoted[answer.label]}, "score": {answer.score!r}, '
+            f'"unsure": {_JSON_BOOLEANS[answer.unsure]}, '
+            f'"labels": [{", ".join(map(quoted.__getitem__, answer.labels))}], '
+            f'"truncated": {_JSON_BOOLEANS[answer.truncated]}'
+        )
+        if top > 1:
+            best = [{"label": name, "score": score} for name, score in islice(answer.scores.items(), top)]
+            line += f', "top": {json.dumps(best)}'
+        return line + "}"
+
+    return write
+
+
+def _with_row(answer: str, row: Row) -> str:
+    """Add the row's place to an answer's JSON."""
+    place = f', "row": {row.number}' + (f', "line": {row.line}' if row.line else "")
+    return f"{answer[:-1]}{place}}}"
+
+
+def _line_writer(names: Sequence[str], top: int) -> Writer:
+    """Return what writes an answer as cells with tabs between them.
+
+    A text's several labels share one cell, as do their scores, so that every line has the same columns.
+    """
+    shown = {name: printable(name) for name in names}
+
+    def write(text: str, answer: Prediction) -> str:
+        labels = answer.labels
+        if top > 1:
+            best = islice(answer.scores.items(), top)
+            line = "\t".join([f"{shown[name]}\t{score:.4f}" for name, score in best])
+        elif not labels or labels == (answer.label,):
+            line = f"{shown[answer.label]}\t{answer.score:.4f}"
+        else:
+            scores = ",".join([f"{answer.scores[name]:.4f}" for name in labels])
+            line = f"{','.join(map(shown.__getitem__, labels))}\t{scores}"
+        start = text if len(text) <= _SHOWN else f"{text[:_SHOWN]}..."
+        line = f"{line}\t{start if start.isprintable() else printable(start)}"
+        if not labels:
+            line += "\t(unsure)"
+        return f"{line}\t(truncated)" if answer.truncated else line
+
+    return write
 
 
 def _model_and_texts(arguments: list[str], *, has_data: bool) -> tuple[Path | None, list[str]]:
@@ -150,19 +179,26 @@ def _stdin_is_redirected() -> bool:
     return stat.S_ISFIFO(mode) or stat.S_ISREG(mode)
 
 
-def _stdin_lines(encoding: str) -> Iterator[str]:
-    """Yield every line, blank ones too, so that line n of the output answers line n of the input."""
+def _stdin_lines(encoding: str) -> Iterator[list[str]]:
+    """Yield the lines that have arrived, without waiting for more.
+
+    Blank ones count, so that line n of the output answers line n of the input. A lone \\r ends no line.
+    """
     if sys.stdin is None:
         raise SvdcnnError("stdin is closed: give the texts as arguments, or with --data")
     if sys.stdin.isatty():
         note(f"type one text a line, and {win32.end_of_input_keys()} to finish")
     try:
-        stream = io.TextIOWrapper(sys.stdin.buffer, encoding, newline="\n")  # a lone \r ends no line
-        while line := stream.readline(_MAX_LINE):
-            rest = line
-            while len(rest) == _MAX_LINE and not rest.endswith("\n"):
-                rest = stream.readline(_MAX_LINE)
-            yield line.removesuffix("\n").removesuffix("\r")
+        "".encode(encoding)  # which refuses a codec that is not for text, such as hex
+        decoder, unfinished = codecs.getincrementaldecoder(encoding)(), ""
+        while chunk := cast(io.BufferedReader, sys.stdin.buffer).read1(_CHUNK):
+            *lines, rest = decoder.decode(chunk).split("\n")
+            if lines:
+                lines[0], unfinished = (unfinished + lines[0])[:_MAX_LINE], ""
+                yield [line.removesuffix("\r") for line in lines]
+            unfinished += rest[: _MAX_LINE - len(unfinished)]
+        if last := unfinished + decoder.decode(b"", final=True):
+            yield [last.removesuffix("\r")]
     except LookupError as error:
         raise SvdcnnError(f"{encoding!r} is not a text encoding: try utf-8, utf-16 or cp1252") from error
     except UnicodeError as error:
@@ -209,7 +245,10 @@ def _facts(found: Inspection) -> dict[str, str]:
 
 
 def _inspect_checkpoint(checkpoint: Path | None) -> Inspection:
-    content = export_in_memory(checkpoint, "tflite")
+    from svdcnn.export.pipeline import convert
+    from svdcnn.models import Checkpoint
+
+    content = convert(Checkpoint.load(checkpoint), "tflite").content
     note("this is a checkpoint, so the ops and bytes are those of its float TFLite export")
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "model.tflite")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from svdcnn.base.errors import SvdcnnError, require_int
 from svdcnn.base.terminal import Progress, no_progress
-from svdcnn.benchmarks.contenders import NATIVE, Subject, exported_subject
+from svdcnn.benchmarks.contenders import Subject, exported_subject
 from svdcnn.benchmarks.litert_gpu import LiteRtGpu, require_static
 from svdcnn.benchmarks.machine import this_machine
 from svdcnn.benchmarks.measure import measure
@@ -151,9 +151,11 @@ def run_benchmark(
     notes += [note for subject in subjects for note in subject.notes]
     engines = {case.engine for model in measured for case in model.cases if not case.error}
     if "svdcnn-wasm" in engines and chosen.format != "svdcnn":
-        notes.append("no C compiler could build the core, so it ran as WebAssembly, which is slower")
-    if threads > 1 and engines & {"svdcnn-wasm", NATIVE}:
-        notes.append("the C core runs on one thread, whatever --threads is")
+        notes.append(
+            "svdcnn was installed with no C compiler, so the core ran as WebAssembly, which is slower"
+        )
+    if threads > 1 and engines & {"svdcnn-wasm", "svdcnn-native"}:
+        notes.append("the C core runs each text on one thread, whatever --threads is")
     notes += [*_remarks(measured, wanted), *(f"failed: {failure}" for failure in failures)]
     settings = Settings(
         device=device,

@@ -1,7 +1,6 @@
 """The things that a benchmark compares."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,8 +16,6 @@ from svdcnn.runtime.manifest import read_manifest
 from svdcnn.runtime.task import Task
 
 Predict = Callable[[str], Prediction]
-
-NATIVE = "svdcnn-native"
 
 
 @dataclass(frozen=True)
@@ -54,10 +51,6 @@ def _engine_for(content: bytes, wanted: str | None) -> str:
     format = format_of(content)
     if wanted and (wanted.lower(), format) in ((each.name, each.format) for each in ENGINES):
         return wanted.lower()
-    if format == "svdcnn":
-        with suppress(SvdcnnError):  # with no C compiler, the core runs as WebAssembly
-            choose_engine(format, NATIVE).open(content)
-            return NATIVE
     return choose_engine(format).name
 
 

@@ -44,7 +44,7 @@ def _measure(path: str, engine: str, threads: int) -> tuple[float, int | None]:
     else:
         chosen = next(each for each in ENGINES if each.name == engine)
         chosen.library()
-        if chosen.format == "svdcnn":  # the core is compiled as its first model opens
+        if engine == "svdcnn-wasm":  # which is compiled as its first model opens
             chosen.open(Path(path).read_bytes())
         start = time.perf_counter()
         Classifier.load(path, engine=engine, threads=threads).predict(_TEXT)

@@ -1,22 +1,21 @@
 """An exported model, ready to classify."""
 
 import os
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from svdcnn.base.errors import SvdcnnError, SvdcnnTypeError, about, require_int
 from svdcnn.base.files import read_bytes
-from svdcnn.runtime.encoder import Floats
-from svdcnn.runtime.engines import choose_engine, format_of, input_for
+from svdcnn.runtime.encoder import Encoder, Floats
+from svdcnn.runtime.engines import choose_engine, format_of
 from svdcnn.runtime.manifest import read_manifest
 from svdcnn.runtime.task import Prediction as Prediction
 
 MAX_BYTES = 1_100_000_000
-_SMALL_MODEL, _WINDOWS_KEPT = 100_000, 32
+
+T = TypeVar("T")
 
 
 def is_checkpoint(opening: bytes) -> bool:
@@ -49,14 +48,8 @@ class Classifier:
         self.task = manifest.task(threshold)
         self._content, self._threads, self._threshold = content, threads, threshold
         chosen = choose_engine(format_of(content), engine)
-        self._input = input_for(manifest, core=chosen.format == "svdcnn")
-        self._encoder = manifest.encoder()
         self.engine = chosen.name
-        # Each window's interpreter has its own threads, and its own copy of the weights outside the table.
-        small = threads == 1 and manifest.parameters - manifest.table <= _SMALL_MODEL
-        self._open = partial(chosen.open, content, threads, _WINDOWS_KEPT if small else 0)
-        # A session serves one caller at a time, so there are as many as ever had to run at once.
-        self._idle = [self._open()]
+        self._runner = chosen.runner(content, manifest, threads, threshold)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It pickles as its file. The machine that loads it chooses among its own engines."""
@@ -72,7 +65,7 @@ class Classifier:
         threshold: float | None = None,
     ) -> "Classifier":
         """`engine` is by default the first installed of those for the file: litert, tflite-runtime or
-        tensorflow; onnxruntime; svdcnn-wasm or svdcnn-native.
+        tensorflow; onnxruntime; svdcnn-native or svdcnn-wasm.
 
         `threshold` replaces the file's.
         """
@@ -84,17 +77,16 @@ class Classifier:
 
     def logits(self, text: str) -> Floats:
         """Return the text's logits, in the order of `labels`."""
-        given = self._input(_string(text))
-        try:
-            session = self._idle.pop()  # atomic, as is append
-        except IndexError:
-            session = self._open()
-        logits = session(given)
-        self._idle.append(session)
+        logits: Floats = self._runner.logits_many((_string(text),))[0]
         return logits
 
     def predict(self, text: str) -> Prediction:
-        return self.task.predict(self.logits(text), self._encoder.is_truncated(text))
+        """Return the text's best label and its score. The other scores are found when they are read."""
+        try:
+            return self._runner.predict(text)
+        except TypeError:
+            _string(text)  # which says what else it is
+            raise
 
     def is_truncated(self, text: str) -> bool:
         """Return `predict(text).truncated`, without running the model."""
@@ -102,18 +94,25 @@ class Classifier:
 
     def predict_many(self, texts: Iterable[str]) -> list[Prediction]:
         """Return what `predict` gives for each text."""
-        listed = strings(texts)
-        truncated = map(self._encoder.is_truncated, listed)
-        return list(map(self.task.predict, self.logits_many(listed), truncated))
+        return _on_strings(self._runner.predict_many, texts)
 
     def logits_many(self, texts: Iterable[str]) -> Floats:
         """Return the logits, as [texts, classes]."""
-        listed = strings(texts)
-        logits = np.empty((len(listed), len(self.labels)), np.float32)
-        # Shortest first, so that neighbours share a window and the engine seldom has to resize.
-        for index in sorted(range(len(listed)), key=lambda index: len(listed[index])):
-            logits[index] = self.logits(listed[index])
-        return logits
+        return _on_strings(self._runner.logits_many, texts)
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return self.manifest.encoder()
+
+
+def _on_strings(call: Callable[[tuple[str, ...]], T], texts: Iterable[str]) -> T:
+    """Call a runner. It checks the texts as it goes, so Python looks for the culprit only if there is one."""
+    listed = _several(texts)
+    try:
+        return call(listed)
+    except TypeError:
+        strings(listed)
+        raise
 
 
 def _string(text: str) -> str:
@@ -122,8 +121,7 @@ def _string(text: str) -> str:
     return text
 
 
-def strings(texts: Iterable[str]) -> list[str]:
-    """Return the texts as a list, or raise an error that says what else they are."""
+def _several(texts: Iterable[str]) -> tuple[str, ...]:
     if isinstance(texts, str):
         raise SvdcnnTypeError("expected several strings; predict takes one")
     if hasattr(texts, "columns"):
@@ -134,7 +132,12 @@ def strings(texts: Iterable[str]) -> list[str]:
         iterator = iter(texts)
     except TypeError as error:
         raise SvdcnnTypeError(f"expected several strings, not {type(texts).__name__}") from error
-    listed = list(iterator)
+    return tuple(texts if isinstance(texts, list) else iterator)  # a list is copied in one step
+
+
+def strings(texts: Iterable[str]) -> list[str]:
+    """Return the texts as a list, or raise an error that says what else they are."""
+    listed = list(_several(texts))
     for index, text in enumerate(listed):
         if not isinstance(text, str):
             raise SvdcnnTypeError(

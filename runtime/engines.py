@@ -1,6 +1,7 @@
-"""The inference libraries, each behind the same call: ids [1, L] in, logits [classes] out.
+"""The inference libraries, each behind the same calls.
 
-The C core has its own encoder, so it takes UTF-8 in place of ids.
+A session takes one input and gives logits [classes]. A runner takes texts and gives answers. The C core is a
+runner by itself. The other libraries know only the graph, so Python encodes and decides for them.
 """
 
 import importlib
@@ -10,16 +11,33 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from operator import methodcaller
 from types import ModuleType
-from typing import Any
+from typing import Any, Protocol
+
+import numpy as np
 
 from svdcnn.base.errors import SvdcnnError, first_line
 from svdcnn.runtime.core_file import MAGIC
 from svdcnn.runtime.encoder import Floats, Ids
-from svdcnn.runtime.manifest import Manifest
+from svdcnn.runtime.manifest import Manifest, read_manifest
+from svdcnn.runtime.pool import Pool
+from svdcnn.runtime.task import Prediction
 
 Session = Callable[[Any], Floats]  # of what `input_for` makes
+
+_SMALL_MODEL, _WINDOWS_KEPT = 100_000, 32
+_BUILD_THE_CORE = "install a C compiler and Python's headers, and then install svdcnn again"
+
+
+class Runner(Protocol):
+    """A loaded model, which threads may share. A text that is no string raises TypeError."""
+
+    @property
+    def predict(self) -> Callable[[str], Prediction]: ...
+
+    def predict_many(self, texts: tuple[str, ...]) -> list[Prediction]: ...
+
+    def logits_many(self, texts: tuple[str, ...]) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -27,11 +45,12 @@ class Engine:
     name: str
     format: str
     module: str
-    package: str
+    package: str  # for pip to install
+    needs: str = ""  # the module that must be there, if that is not `module`'s top-level one
 
     @property
     def installed(self) -> bool:
-        return importlib.util.find_spec(self.module.partition(".")[0]) is not None
+        return importlib.util.find_spec(self.needs or self.module.partition(".")[0]) is not None
 
     def library(self) -> ModuleType:
         # ONNX Runtime reports usage unless this is set before it is imported.
@@ -40,14 +59,21 @@ class Engine:
             return importlib.import_module(self.module)
         except ImportError as error:
             cause = f"does not import ({first_line(error)})" if self.installed else "is not installed"
-            raise SvdcnnError(f"{self.name} {cause}: pip install {self.package}") from error
+            remedy = f"pip install {self.package}" if self.package else _BUILD_THE_CORE
+            raise SvdcnnError(f"{self.name} {cause}: {remedy}") from error
+
+    def runner(self, content: bytes, manifest: Manifest, threads: int, threshold: float | None) -> Runner:
+        if self.format != "svdcnn":
+            return _GraphRunner(self, content, manifest, threads, threshold)
+        core: Runner = self.library().Core(content, manifest, threads, threshold)
+        return core
 
     def open(self, content: bytes, threads: int = 1, windows: int = 0) -> Session:
         """A session for one caller at a time. It stays ready for this many `windows`, to save resizing."""
-        library = self.library()
         if self.format == "svdcnn":
-            session: Session = library.Core(content)
-            return session
+            core = self.runner(content, read_manifest(content), threads, None)
+            return lambda text: core.logits_many((text or "",))[0]
+        library = self.library()
         try:
             if self.format == "onnx":
                 return _OnnxSession(library, content, threads)
@@ -64,8 +90,8 @@ ENGINES = (
     Engine("tflite-runtime", "tflite", "tflite_runtime.interpreter", "tflite-runtime 'numpy<2'"),
     Engine("tensorflow", "tflite", "tensorflow", "tensorflow"),
     Engine("onnxruntime", "onnx", "onnxruntime", "onnxruntime"),
-    Engine("svdcnn-wasm", "svdcnn", "svdcnn.runtime.wasm", "wasmtime"),
-    Engine("svdcnn-native", "svdcnn", "svdcnn.runtime.native", "numpy"),
+    Engine("svdcnn-native", "svdcnn", "svdcnn.runtime.native", "", needs="svdcnn.runtime._native"),
+    Engine("svdcnn-wasm", "svdcnn", "svdcnn.runtime.wasm", "wasmtime", needs="wasmtime"),
 )
 
 
@@ -73,10 +99,10 @@ def format_of(content: bytes) -> str:
     return "svdcnn" if content.startswith(MAGIC) else "tflite" if content[4:8] == b"TFL3" else "onnx"
 
 
-def input_for(manifest: Manifest, *, core: bool) -> Callable[[str], Ids | bytes]:
+def input_for(manifest: Manifest, *, core: bool) -> Callable[[str], Ids | str]:
     """What turns a text into a session's input."""
     if core:
-        return methodcaller("encode", "utf-8", "surrogatepass")
+        return str
     return partial(manifest.encoder().padded, window=manifest.window)
 
 
@@ -90,6 +116,43 @@ def choose_engine(format: str, name: str | None = None) -> Engine:
     raise SvdcnnError(
         f"{name!r} is not an engine for .{format} files: use {' or '.join(e.name for e in able)}"
     )
+
+
+class _GraphRunner:
+    """Encodes each text, runs a session on its ids, and turns the logits into an answer."""
+
+    def __init__(
+        self, engine: Engine, content: bytes, manifest: Manifest, threads: int, threshold: float | None
+    ) -> None:
+        self._encoder, self._window, self._task = (
+            manifest.encoder(),
+            manifest.window,
+            manifest.task(threshold),
+        )
+        # Each window's interpreter has its own threads, and its own copy of the weights outside the table.
+        small = threads == 1 and manifest.parameters - manifest.table <= _SMALL_MODEL
+        self._sessions = Pool(partial(engine.open, content, threads, _WINDOWS_KEPT if small else 0))
+
+    def predict(self, text: str) -> Prediction:
+        return self._task.predict(self._logits(text), self._encoder.is_truncated(text))
+
+    def predict_many(self, texts: tuple[str, ...]) -> list[Prediction]:
+        return list(map(self._task.predict, self.logits_many(texts), map(self._encoder.is_truncated, texts)))
+
+    def logits_many(self, texts: tuple[str, ...]) -> Floats:
+        logits = np.empty((len(texts), len(self._task.labels)), np.float32)
+        # Shortest first, so that neighbours share a window and the engine seldom has to resize.
+        for index in sorted(range(len(texts)), key=lambda index: len(texts[index])):
+            logits[index] = self._logits(texts[index])
+        return logits
+
+    def _logits(self, text: str) -> Floats:
+        if not isinstance(text, str):
+            raise TypeError(f"{type(text).__name__} is not str")
+        ids, session = self._encoder.padded(text, self._window), self._sessions.take()
+        logits = session(ids)
+        self._sessions.give_back(session)
+        return logits
 
 
 class _LiteSession:

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property, partial
 from math import exp
 from typing import Any
 
@@ -29,6 +30,55 @@ class Prediction:
     unsure: bool = False  # whether `labels` is empty
     labels: tuple[str, ...] = field(default=(), compare=False)  # those that reach their threshold, best first
     truncated: bool = field(default=False, compare=False)  # whether the model read only the text's start
+
+
+class LazyPrediction(Prediction):
+    """A prediction that finds `scores` when they are first read.
+
+    It compares, prints, copies and pickles as the plain `Prediction` that has the same fields.
+    """
+
+    _find_scores: Callable[[], dict[str, float]]
+
+    def __new__(cls, *arguments: Any, **named: Any) -> Any:
+        """Return a plain prediction, for `dataclasses.replace`."""
+        return Prediction(*arguments, **named)
+
+    @classmethod
+    def of(
+        cls,
+        label: str,
+        score: float,
+        labels: tuple[str, ...],
+        truncated: bool,
+        find_scores: Callable[[], dict[str, float]],
+    ) -> Prediction:
+        answer = object.__new__(cls)
+        vars(answer).update(
+            label=label,
+            score=score,
+            unsure=not labels,
+            labels=labels,
+            truncated=truncated,
+            _find_scores=find_scores,
+        )
+        return answer
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        return self._find_scores()
+
+    def __reduce__(self) -> tuple[type[Prediction], tuple[Any, ...]]:
+        return Prediction, tuple(getattr(self, each.name) for each in fields(Prediction))
+
+    def __eq__(self, other: object) -> bool:
+        return self._plain() == other
+
+    def __repr__(self) -> str:
+        return repr(self._plain())
+
+    def _plain(self) -> Prediction:
+        return Prediction(*self.__reduce__()[1])
 
 
 class Task(ABC):
@@ -79,6 +129,13 @@ class Task(ABC):
     def predict(self, logits: Floats, truncated: bool = False) -> Prediction:
         """Return the answer for one text's logits. Of two labels that tie, the earlier comes first."""
 
+    def _ranked(self, logits: ArrayLike, weights: ArrayLike, factor: float) -> dict[str, float]:
+        """Return each label's weight times `factor`, in the order of the logits."""
+        ranks = np.negative(logits).argsort(kind="stable")
+        return dict(
+            zip(self._names[ranks].tolist(), (np.take(weights, ranks) * factor).tolist(), strict=True)
+        )
+
 
 class SingleLabel(Task):
     """Each text has exactly one of the labels, so the logits compete in a softmax."""
@@ -105,20 +162,17 @@ class SingleLabel(Task):
     def predict(self, logits: Floats, truncated: bool = False) -> Prediction:
         if len(logits) <= _FEW_LABELS:
             values = logits.tolist()
-            order = sorted(range(len(values)), key=values.__getitem__, reverse=True)
-            top = values[order[0]]
-            weights = [exp(values[index] - top) for index in order]
-            total = sum(weights)
-            names, shares = [self.labels[index] for index in order], [weight / total for weight in weights]
+            top = max(values)
+            best, weights = values.index(top), [exp(value - top) for value in values]
         else:
             # After the engine has run, each kind of NumPy call starts from a cold cache, so these are few.
-            wide = logits.astype(np.float64)
-            ranks = (-wide).argsort(kind="stable")
-            ranked = wide[ranks]
-            ranked = np.exp(ranked - ranked.item(0))
-            names, shares = self._names[ranks].tolist(), (ranked / sum(ranked.tolist())).tolist()
-        scores, unsure = dict(zip(names, shares, strict=True)), shares[0] < self._needed
-        return Prediction(names[0], shares[0], scores, unsure, () if unsure else (names[0],), truncated)
+            values, best = logits.astype(np.float64), int(logits.argmax())
+            weights = np.exp(values - values.item(best)).tolist()
+        label, score = self.labels[best], 1 / sum(weights)
+        given = () if score < self._needed else (label,)
+        return LazyPrediction.of(
+            label, score, given, truncated, partial(self._ranked, values, weights, score)
+        )
 
 
 class MultiLabel(Task):
@@ -152,10 +206,11 @@ class MultiLabel(Task):
 
     def predict(self, logits: Floats, truncated: bool = False) -> Prediction:
         wide: Any = logits.astype(np.float64)
-        ranks, shares = (-wide).argsort(kind="stable"), self.probabilities(wide)
-        names, given = self._names[ranks], self.given(shares)[ranks]
-        scores = dict(zip(names.tolist(), shares[ranks].tolist(), strict=True))
-        return Prediction(names[0], scores[names[0]], scores, not given.any(), tuple(names[given]), truncated)
+        best, scores = int(wide.argmax()), self.probabilities(wide)
+        given = np.flatnonzero(self.given(scores))
+        labels = tuple(self._names[given[(-wide[given]).argsort(kind="stable")]])
+        ranked = partial(self._ranked, wide, scores, 1)
+        return LazyPrediction.of(self.labels[best], scores.item(best), labels, truncated, ranked)
 
 
 def task_for(

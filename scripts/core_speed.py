@@ -11,7 +11,7 @@ from typer import Argument, Option
 from scripts.converters.peak import peak_jobs
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.base.terminal import note, progress_bar
+from svdcnn.base.terminal import progress_bar
 from svdcnn.benchmarks.timing import Job, interleave
 from svdcnn.corpus import Corpus
 from svdcnn.evaluation.samples import sample_rows
@@ -23,7 +23,6 @@ from svdcnn.export.windows import reaches
 from svdcnn.models import Checkpoint
 from svdcnn.report.table import Table, print_table
 from svdcnn.runtime import Classifier
-from svdcnn.runtime.native import Core
 
 _PEER = "LiteRT int8, Classifier.predict"
 
@@ -46,13 +45,8 @@ def core_speed(
     jobs = {
         _PEER: job(Classifier(lite.content).predict),
         "core, Classifier.predict": job(Classifier(ours.content, engine="svdcnn-native").predict),
-        "core on wasmtime, Classifier.predict": job(Classifier(ours.content).predict),
+        "core on wasmtime, Classifier.predict": job(Classifier(ours.content, engine="svdcnn-wasm").predict),
     }
-    for kernels in ("avx512-vnni", "avx2", "neon-dot", "neon", "plain"):
-        try:
-            jobs[f"core, best label, {kernels}"] = job(Core(ours.content, kernels).best)
-        except SvdcnnError as error:
-            note(str(error))
     products, peaks = peak_jobs(100)
     with progress_bar() as progress:
         interleave([*jobs.values(), *peaks["int8"]], progress=progress)

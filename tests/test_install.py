@@ -1,16 +1,26 @@
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
+from zipfile import ZipFile
 
 import pytest
 
 from svdcnn import Classifier, evaluate_model
 
-from support import FIXTURES, ROOT, assert_one_line, run
+from support import FIXTURES, ROOT, assert_one_line, require_tool, run
 from words import write_made_up_rows
 
 pytestmark = pytest.mark.install
+
+PREDICT = """
+import sys, svdcnn
+classifier = svdcnn.Classifier.load(sys.argv[1], threads=2)
+(answer,) = classifier.predict_many(["red light"])
+print(classifier.engine, answer.label, f"{answer.score:.4f}")
+"""
 
 
 def installer(folder):
@@ -18,10 +28,10 @@ def installer(folder):
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     pip = folder / "bin" / "pip"
 
-    def install(requirement):
+    def install(requirement, **variables):
         subprocess.run([pip, "uninstall", "-q", "-y", "svdcnn"], check=True)
         options = ["-q", "--no-compile", "-c", ROOT / "constraints.txt"]
-        subprocess.run([pip, "install", *options, requirement], check=True)
+        subprocess.run([pip, "install", *options, requirement], env=os.environ | variables, check=True)
         subprocess.run([pip, "check"], check=True)
         return pip.parent
 
@@ -39,15 +49,51 @@ def install_to_predict(tmp_path_factory):
     yield from installer(tmp_path_factory.mktemp("predict"))
 
 
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """Return a folder with the last commit's sdist, and the wheel that was built from that."""
+    folder = tmp_path_factory.mktemp("built")
+    subprocess.run(["git", "clone", "-q", ROOT, folder / "clone"], check=True)
+    subprocess.run([sys.executable, "-m", "build", "-o", folder, folder / "clone"], check=True)
+    shutil.rmtree(folder / "clone")
+    return folder
+
+
+def assert_runs_the_core(engine, outside):
+    model = FIXTURES / "model-v1.svdcnn"
+    done = run("python", "-c", PREDICT, model, **outside)
+    expected = Classifier.load(model).predict("red light")
+    assert done.stdout.split() == [engine, expected.label, f"{expected.score:.4f}"], done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the symbols of an ELF file")
+def test_the_wheel_s_extension_needs_only_the_stable_abi(built):
+    listed = pytest.importorskip("test.test_stable_abi_ctypes", reason="needs CPython's own tests")
+    (wheel,) = built.glob("*-cp311-abi3-*.whl")
+    with ZipFile(wheel) as archive:
+        extension = archive.extract("svdcnn/runtime/_native.abi3.so", built)
+    symbols = subprocess.check_output([require_tool("nm"), "-D", "--undefined-only", extension], text=True)
+    needed = set(re.findall(r"\b_?Py\w+", symbols))
+    assert "PyThread_start_new_thread" in needed and needed - set(listed.SYMBOL_NAMES) == set()
+
+
+def test_the_sdist_builds_the_core(built, install_in_full, tmp_path):
+    (sdist,) = built.glob("*.tar.gz")
+    assert_runs_the_core("svdcnn-native", {"scripts": install_in_full(sdist), "cwd": tmp_path})
+
+
+def test_with_no_compiler_the_install_succeeds_on_webassembly(install_to_predict, tmp_path):
+    subprocess.run(["git", "clone", "-q", ROOT, tmp_path / "clone"], check=True)
+    scripts = install_to_predict(tmp_path / "clone" / "predict-only", CC="no-such-compiler")
+    assert_runs_the_core("svdcnn-wasm", {"scripts": scripts, "cwd": tmp_path})
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_readme_s_commands_in_a_clean_environment(source, install_in_full, tmp_path):
+def test_the_readme_s_commands_in_a_clean_environment(source, built, install_in_full, tmp_path):
     """Both install the last commit."""
-    requirement = f"git+{ROOT.as_uri()}"
-    if source == "wheel":  # by way of the sdist
-        subprocess.run(["git", "clone", "-q", ROOT, tmp_path / "clone"], check=True)
-        subprocess.run([sys.executable, "-m", "build", "-o", tmp_path, tmp_path / "clone"], check=True)
-        (requirement,) = tmp_path.glob("*.whl")
+    requirement = next(built.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
     outside = {"scripts": install_in_full(requirement), "cwd": tmp_path}
+    assert_runs_the_core("svdcnn-native", outside)
 
     done = run("svdcnn", "export", "--format", "tflite", "--int8", **outside)
     assert done.returncode == 0, done.stderr
@@ -70,6 +116,7 @@ def test_the_predict_only_install(source, install_to_predict, tmp_path):
     outside = {"scripts": install_to_predict(requirement), "cwd": tmp_path}
     shutil.rmtree(tmp_path / "clone", ignore_errors=True)
 
+    assert_runs_the_core("svdcnn-native", outside)
     assert run("python", "-c", "import torch", **outside).returncode == 1
     for model in (FIXTURES / "model-v2.tflite", FIXTURES / "model-v2.onnx"):
         done = run("svdcnn", "predict", model, "red light", "--json", **outside)

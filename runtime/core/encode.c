@@ -139,27 +139,33 @@ static void read_with_sigmas(Reader *out) {
     out->after_cased = found == CASE_IGNORABLE ? out->after_cased : found == CASED;
 }
 
-/* Most text goes this way. Where spaces fall cannot be predicted, so it does not branch on them. */
-static void read_ascii(Reader *out, uint32_t room) {
+/* Most text goes this way. It stops at a character that needs the maps, and at any that may repeat a space or
+ * an unknown id. The test for a repeat is a sum, because a test for a space would be mispredicted. */
+static void read_plain_ascii(Reader *out, uint32_t room) {
     const Encoder *encoder = &out->file->encoder;
     const uint16_t *ascii = at(out->file, encoder->ascii_at);
-    const uint32_t folded = encoder->folded != 0, space = encoder->space;
-    const uint8_t *next = out->text.next, *end = out->text.end;
-    uint32_t *ids = out->ids, count = out->count, last = count ? ids[count - 1] : 0;
-    for (; next < end && count < room && *next < 0x80 && ascii[*next]; next++) {
-        const uint32_t id = ascii[*next];
-        ids[count] = id;
-        count += 1 - (folded & (id == last) & ((id == space) | (id == UNKNOWN_ID)));
-        last = id;
+    const uint32_t highest_repeat = encoder->folded ? 2 * (encoder->space | !encoder->space) : 0;
+    const uint8_t *text = out->text.next;
+    const size_t left = (size_t)(out->text.end - text), space = room - least(out->count, room);
+    const size_t most = left < space ? left : space;
+    uint32_t *ids = out->ids + out->count, last = out->count ? ids[-1] : 0;
+    size_t read = 0;
+    for (; read < most && text[read] < 0x80; read++) {
+        const uint32_t id = ascii[text[read]];
+        if (!id || id + last <= highest_repeat) break;
+        ids[read] = last = id;
     }
-    if (count > out->count) out->marks = 0;
-    out->count = count;
-    out->text.next = next;
+    if (read) out->marks = 0;
+    out->count += (uint32_t)read;
+    out->text.next += read;
 }
 
 static void read_point(Reader *out) {
+    const uint16_t *ascii = at(out->file, out->file->encoder.ascii_at);
     const uint32_t point = next_point(&out->text);
-    if (out->file->encoder.folded && point - FIRST_SYLLABLE < SYLLABLES) {
+    if (point < 0x80 && ascii[point]) {
+        add_letter(out, ascii[point]);
+    } else if (out->file->encoder.folded && point - FIRST_SYLLABLE < SYLLABLES) {
         add_syllable(out, point - FIRST_SYLLABLE);
     } else {
         add_point(out, point);
@@ -180,7 +186,7 @@ bool svdcnn_read_(Reader *reader, uint32_t wanted) {
         if (encoder->cases.pages) {
             read_with_sigmas(reader);
         } else {
-            read_ascii(reader, least(reader->room, wanted));
+            read_plain_ascii(reader, least(reader->room, wanted));
             if (reader->text.next < reader->text.end) read_point(reader);
         }
     }

@@ -60,7 +60,7 @@ static void print_label(const char *label) {
 
 /* A multi-label model's labels share a cell, as do their scores. With none, it prints the best. */
 static void print_answer(const svdcnn_model *model, const svdcnn_answer *answer) {
-    const uint32_t *labels = answer->unsure ? answer->ranking : answer->given;
+    const uint32_t *labels = answer->unsure ? &answer->label : answer->given;
     const uint32_t count = answer->unsure ? 1 : answer->given_count;
     for (uint32_t i = 0; i < count; i++) {
         print_label(svdcnn_label(model, labels[i]));

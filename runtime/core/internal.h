@@ -38,10 +38,10 @@ typedef struct {
 
 /* One text on its way through a model. */
 typedef struct {
+    const svdcnn_model *model;
     const File *file;
     const Kernels *kernels;
     uint8_t *workspace;
-    const uint32_t *layout;
     uint32_t count;   /* of its ids */
     int32_t evidence; /* the sum of the gate's rows */
 } Run;
@@ -51,22 +51,11 @@ static inline const void *at(const File *file, uint32_t offset) {
 }
 
 static inline void *part(const Run *run, int which) {
-    return run->workspace + run->layout[which];
-}
-
-static inline uint32_t least(uint32_t a, uint32_t b) {
-    return a < b ? a : b;
+    return run->workspace + run->model->layout_[which];
 }
 
 static inline uint32_t planes_for(uint32_t channels) {
     return (channels + LANES - 1) / LANES;
-}
-
-static inline uint32_t runs_of(const Table *table) {
-    uint32_t runs = 0;
-    for (int length = 0; length < LONGEST_RUN; length++)
-        runs += (uint32_t)table->runs[length] + table->word_runs[length];
-    return runs;
 }
 
 /* How many ids the workspace holds. The convs need them all. A table alone needs a piece, a run of marks, and
@@ -98,5 +87,11 @@ uint8_t *svdcnn_table_planes_(const Run *run, size_t *stride);
 
 /* Writes each bin's sum of frames into SUMS, and returns how many sums it wrote. The rest would be 0. */
 uint32_t svdcnn_convolve_(const Run *run);
+
+double svdcnn_sigmoid_(double x);
+
+/* From LOGITS, fills in all of the answer but `truncated`. `ranking` and `scores` are NULL unless `ranked`.
+ */
+void svdcnn_decide_(const Run *run, svdcnn_answer *answer, bool ranked);
 
 #endif

@@ -57,11 +57,97 @@ static void mix(const Pass *pass) {
     }
 }
 
-static int32_t dot(const int16_t *features, const int8_t *weights, uint32_t count) {
-    int32_t sum = 0;
-    for (uint32_t i = 0; i < count; i++)
-        sum += features[i] * weights[i];
-    return sum;
+/* Four labels at a time, which share each load of a feature. */
+static void dots(const Dots *given, int32_t *sums) {
+    for (uint32_t label = 0; label < given->labels; label += GROUP, sums += GROUP) {
+        const int8_t *a = weights_of(given, label), *b = weights_of(given, label + 1);
+        const int8_t *c = weights_of(given, label + 2), *d = weights_of(given, label + 3);
+        const int16_t *x = given->features, *end = x + given->count;
+        int32_t of_a = 0, of_b = 0, of_c = 0, of_d = 0;
+        for (; x < end; x += LANES, a += LANES, b += LANES, c += LANES, d += LANES) {
+            FOR_LANES(lane) {
+                of_a += x[lane] * a[lane];
+                of_b += x[lane] * b[lane];
+                of_c += x[lane] * c[lane];
+                of_d += x[lane] * d[lane];
+            }
+        }
+        sums[0] = of_a, sums[1] = of_b, sums[2] = of_c, sums[3] = of_d;
+    }
+}
+
+const uint32_t svdcnn_multipliers_[LONGEST_RUN] = {1,    673, 229, 947, 401, 859, 103, 557,
+                                                   1013, 317, 739, 37,  613, 911, 181, 467};
+
+/* hash mod rows, with no division. The quotient from the reciprocal is at most 1 too low. */
+INLINE uint32_t row_of(uint32_t hash, uint32_t rows, uint32_t reciprocal) {
+    const uint32_t rest = hash - (uint32_t)((uint64_t)hash * reciprocal >> 32) * rows;
+    return least(rest, rest - rows);
+}
+
+static int32_t find_rows(const Places *places, uint32_t *RESTRICT starts) {
+    const Table *table = places->table;
+    const Gate *gate = places->gate;
+    const uint32_t rows = table->rows, reciprocal = UINT32_MAX / rows, width = table->width;
+    const uint32_t gate_rows = gate->rows, gate_reciprocal = gate_rows ? UINT32_MAX / gate_rows : 0;
+    int32_t evidence = 0;
+    for (size_t start = 0; start < places->places; start += LANES) {
+        const uint32_t *ids = places->ids + start;
+        uint32_t hashes[LANES] = {0};
+        for (uint32_t length = 0; length < places->longest; length++) {
+            const uint32_t *codes = places->codes + start + length, multiplier = svdcnn_multipliers_[length];
+            FOR_LANES(place)
+                hashes[place] += multiplier * codes[place];
+            for (int i = 0; i < table->runs[length]; i++, starts += LANES) {
+                FOR_LANES(place)
+                    starts[place] = row_of(hashes[place], rows, reciprocal) * width;
+            }
+            for (int i = 0; i < table->word_runs[length]; i++, starts += LANES) {
+                FOR_LANES(place)
+                    starts[place] =
+                        row_of(hashes[place] & (0U - (ids[place] == places->space)), rows, reciprocal) *
+                        width;
+            }
+            for (int i = 0; i < gate->runs[length]; i++) {
+                FOR_LANES(place)
+                    evidence += places->evidences[row_of(hashes[place], gate_rows, gate_reciprocal)];
+            }
+        }
+    }
+    return evidence;
+}
+
+typedef struct {
+    int8_t bytes[sizeof(size_t)];
+} Unaligned;
+
+/* A machine word stands in for a vector. Its bytes are raised by 128, and the even ones and the odd ones are
+ * summed apart, at 16 bits each. */
+static void sum_rows(const int8_t *values, uint32_t width, const uint32_t *starts, uint32_t count,
+                     int32_t *totals) {
+    enum { WORD = sizeof(size_t), WORDS = LANES / WORD };
+    const size_t signs = SIZE_MAX / 0xFF * 0x80, low_bytes = SIZE_MAX / 0xFFFF * 0xFF;
+    for (size_t channel = 0; channel < width; channel += LANES, values += LANES) {
+        size_t even[WORDS] = {0}, odd[WORDS] = {0};
+        for (size_t index = 0; index < count; index++) {
+            const Unaligned *row = (const Unaligned *)(values + starts[index]);
+            UNROLLED
+            for (size_t word = 0; word < WORDS; word++) {
+                const union {
+                    Unaligned bytes;
+                    size_t word;
+                } loaded = {row[word]};
+                even[word] += (loaded.word ^ signs) & low_bytes;
+                odd[word] += (loaded.word ^ signs) >> 8 & low_bytes;
+            }
+        }
+        UNROLLED
+        for (size_t pair = 0; pair < LANES / 2; pair++, totals += 2) {
+            const size_t word = 2 * pair / WORD, shift = 16 * pair % (8 * WORD);
+            totals[0] += (int32_t)(even[word] >> shift & 0xFFFF) - 128 * (int32_t)count;
+            totals[1] += (int32_t)(odd[word] >> shift & 0xFFFF) - 128 * (int32_t)count;
+        }
+    }
 }
 
 static void add_rows(const Rows *rows, int32_t *totals, uint8_t *frames) {
@@ -74,12 +160,53 @@ static void add_rows(const Rows *rows, int32_t *totals, uint8_t *frames) {
         }
         for (size_t lane = 0; lane < LANES; lane++) {
             totals[lane] += sums[lane];
-            if (frames) frames[place * LANES + lane] = saturate(sums[lane] / 2 + sums[lane] % 2 + rows->zero);
+            frames[place * LANES + lane] = saturate(sums[lane] / 2 + sums[lane] % 2 + rows->zero);
         }
     }
 }
 
-static const Kernels plain = {"plain", product, mix, dot, add_rows};
+static uint32_t find_best(const float *logits, uint32_t labels) {
+    uint32_t best = 0;
+    float highest = logits[0];
+    for (uint32_t label = 1; label < labels; label++) {
+        if (logits[label] > highest) highest = logits[best = label];
+    }
+    return best;
+}
+
+typedef union {
+    double real;
+    uint64_t bits;
+} Double;
+
+/* x is split into a whole number of halvings, and a rest that is small enough for the series. The halvings
+ * pass through an integer, or -ffast-math would cancel the rounding. */
+double svdcnn_exponential_(double x) {
+    if (!(x > LOWEST_EXPONENT && x <= 0)) return 0;
+    const uint64_t halvings = (Double){.real = WIDE_ROUNDER - x * LOG2_E}.bits & 1023;
+    const double whole = (Double){.bits = halvings | WIDE_ROUNDER_BITS}.real - WIDE_ROUNDER;
+    const double rest = x + whole * LN_2, square = rest * rest;
+    double odd = series[0], even = series[1];
+    UNROLLED
+    for (int i = 2; i < TERMS; i += 2) {
+        odd = odd * square + series[i];
+        even = even * square + series[i + 1];
+    }
+    return (even + odd * rest) * (Double){.bits = (1023 - halvings) << 52}.real;
+}
+
+/* It adds them in the order that a vector of four does. */
+static double exponentials(const float *logits, uint32_t labels, float highest, double *weights) {
+    double totals[GROUP] = {0};
+    for (uint32_t label = 0; label < labels; label++) {
+        weights[label] = svdcnn_exponential_((double)logits[label] - highest);
+        totals[label % GROUP] += weights[label];
+    }
+    return (totals[0] + totals[2]) + (totals[1] + totals[3]);
+}
+
+static const Kernels plain = {"plain",  product,  mix,       dots,        find_rows,
+                              sum_rows, add_rows, find_best, exponentials};
 
 #if defined(SVDCNN_ARM) && defined(__ARM_FEATURE_DOTPROD)
 #define HAS_DOT_PRODUCTS 1
@@ -116,6 +243,12 @@ static int vector_bits(void) {
 }
 #endif
 
+#ifdef SVDCNN_NO_PLAIN /* for svdcnn.wasm, which never runs them */
+#define WITH_PLAIN 0
+#else
+#define WITH_PLAIN 1
+#endif
+
 const Kernels *svdcnn_kernels_(uint32_t index) {
     const Kernels *found[3];
     uint32_t count = 0;
@@ -131,6 +264,6 @@ const Kernels *svdcnn_kernels_(uint32_t index) {
 #elif defined(SVDCNN_WASM)
     found[count++] = &svdcnn_wasm_;
 #endif
-    found[count++] = &plain;
+    if (WITH_PLAIN || !count) found[count++] = &plain;
     return index < count ? found[index] : NULL;
 }

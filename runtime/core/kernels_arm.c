@@ -3,11 +3,9 @@
  * Both multiply signed bytes by signed bytes. So a product takes 128 from each input, and starts its sums
  * with 128 x the sum of the weights.
  */
-#include "kernels.h"
+#include "intrinsics.h"
 
 #ifdef SVDCNN_ARM
-#include <arm_neon.h>
-
 #if defined(__clang__) && !defined(__ARM_FEATURE_DOTPROD)
 #define DOT __attribute__((target("dotprod")))
 #else
@@ -196,16 +194,32 @@ static void mix(const Pass *given) {
     }
 }
 
-static int32_t dot(const int16_t *features, const int8_t *weights, uint32_t count) {
-    int32x4_t low = vdupq_n_s32(0), high = low;
-    for (size_t i = 0; i < count; i += 8) {
-        const int16x8_t x = vld1q_s16(features + i), w = vmovl_s8(vld1_s8(weights + i));
-        low = vmlal_s16(low, vget_low_s16(x), vget_low_s16(w));
-        high = vmlal_high_s16(high, x, w);
+static void dots(const Dots *given, int32_t *sums) {
+    const Dots dots = *given;
+    for (uint32_t label = 0; label < dots.labels; label += GROUP) {
+        const int8_t *w[GROUP];
+        int32x4_t parts[GROUP];
+        UNROLLED
+        for (uint32_t q = 0; q < GROUP; q++) {
+            w[q] = weights_of(&dots, label + q);
+            parts[q] = vdupq_n_s32(0);
+        }
+        for (size_t i = 0; i < dots.count; i += LANES) {
+            const int16x8_t first = vld1q_s16(dots.features + i), second = vld1q_s16(dots.features + i + 8);
+            UNROLLED
+            for (size_t q = 0; q < GROUP; q++) {
+                const int8x16_t bytes = vld1q_s8(w[q] + i);
+                const int16x8_t low = vmovl_s8(vget_low_s8(bytes)), high = vmovl_high_s8(bytes);
+                parts[q] =
+                    vmlal_high_s16(vmlal_s16(parts[q], vget_low_s16(first), vget_low_s16(low)), first, low);
+                parts[q] = vmlal_high_s16(vmlal_s16(parts[q], vget_low_s16(second), vget_low_s16(high)),
+                                          second, high);
+            }
+        }
+        vst1q_s32(sums + label, vpaddq_s32(vpaddq_s32(parts[0], parts[1]), vpaddq_s32(parts[2], parts[3])));
     }
-    return vaddvq_s32(vaddq_s32(low, high));
 }
 
-const Kernels svdcnn_neon_ = {"neon", product, mix, dot, svdcnn_add_rows_};
-const Kernels svdcnn_neon_dot_ = {"neon-dot", product_dot, mix, dot, svdcnn_add_rows_};
+const Kernels svdcnn_neon_ = {"neon", product, mix, dots, SHARED_KERNELS};
+const Kernels svdcnn_neon_dot_ = {"neon-dot", product_dot, mix, dots, SHARED_KERNELS};
 #endif

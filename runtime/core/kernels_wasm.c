@@ -1,9 +1,7 @@
 /* Kernels for WebAssembly's 128-bit SIMD, whose one dot product is of 16-bit pairs. */
-#include "kernels.h"
+#include "intrinsics.h"
 
 #ifdef SVDCNN_WASM
-#include <wasm_simd128.h>
-
 /* Four bytes as two pairs: the even bytes and the odd. */
 typedef struct {
     v128_t even, odd;
@@ -17,6 +15,11 @@ INLINE Pairs signed_pairs(const int8_t *weights) {
 INLINE v128_t add_pairs(v128_t sums, Pairs x, Pairs w) {
     return wasm_i32x4_add(
         sums, wasm_i32x4_add(wasm_i32x4_dot_i16x8(x.even, w.even), wasm_i32x4_dot_i16x8(x.odd, w.odd)));
+}
+
+/* The sums of each two neighbours, from `a` and then from `b`. */
+INLINE v128_t add_neighbours(v128_t a, v128_t b) {
+    return wasm_i32x4_add(wasm_i32x4_shuffle(a, b, 0, 2, 4, 6), wasm_i32x4_shuffle(a, b, 1, 3, 5, 7));
 }
 
 /* It rounds as kernels.c does, since the instruction that converts to integers is slow on x86. */
@@ -65,9 +68,7 @@ INLINE void tile(const Pass *pass, const Filter *filter, size_t lane, const uint
     }
     UNROLLED
     for (size_t frame = 0; frame < 4; frame++) {
-        const v128_t low = halves[2 * frame], high = halves[2 * frame + 1];
-        const v128_t sums = wasm_i32x4_add(wasm_i32x4_shuffle(low, high, 0, 2, 4, 6),
-                                           wasm_i32x4_shuffle(low, high, 1, 3, 5, 7));
+        const v128_t sums = add_neighbours(halves[2 * frame], halves[2 * frame + 1]);
         levels[frame] = level_of(wasm_i32x4_add(sums, wasm_v128_load(filter->bias + lane)),
                                  filter->scale + lane, pass->zero);
     }
@@ -120,16 +121,23 @@ static void mix(const Pass *given) {
     }
 }
 
-static int32_t dot(const int16_t *features, const int8_t *weights, uint32_t count) {
-    v128_t sums = wasm_i32x4_splat(0);
-    for (size_t i = 0; i < count; i += LANES) {
-        const Pairs x = {wasm_v128_load(features + i), wasm_v128_load(features + i + 8)};
-        sums =
-            add_pairs(sums, x, (Pairs){wasm_i16x8_load8x8(weights + i), wasm_i16x8_load8x8(weights + i + 8)});
+static void dots(const Dots *given, int32_t *sums) {
+    const Dots dots = *given;
+    for (uint32_t label = 0; label < dots.labels; label += GROUP) {
+        v128_t parts[GROUP] = {{0}};
+#pragma nounroll
+        for (size_t i = 0; i < dots.count; i += LANES) {
+            const Pairs x = {wasm_v128_load(dots.features + i), wasm_v128_load(dots.features + i + 8)};
+            UNROLLED
+            for (uint32_t q = 0; q < GROUP; q++) {
+                const int8_t *w = weights_of(&dots, label + q) + i;
+                parts[q] = add_pairs(parts[q], x, (Pairs){wasm_i16x8_load8x8(w), wasm_i16x8_load8x8(w + 8)});
+            }
+        }
+        wasm_v128_store(sums + label, add_neighbours(add_neighbours(parts[0], parts[1]),
+                                                     add_neighbours(parts[2], parts[3])));
     }
-    sums = wasm_i32x4_add(sums, wasm_i32x4_shuffle(sums, sums, 2, 3, 0, 1));
-    return wasm_i32x4_extract_lane(sums, 0) + wasm_i32x4_extract_lane(sums, 1);
 }
 
-const Kernels svdcnn_wasm_ = {"wasm-simd", product, mix, dot, svdcnn_add_rows_};
+const Kernels svdcnn_wasm_ = {"wasm-simd", product, mix, dots, SHARED_KERNELS};
 #endif

@@ -93,6 +93,13 @@ static bool valid_head(const File *file, const Head *head, uint64_t inputs) {
            holds(file, head->scales_at, head->scales_at ? (uint64_t)file->labels * 4 : 0);
 }
 
+static uint32_t runs_of(const Table *table) {
+    uint32_t runs = 0;
+    for (int length = 0; length < LONGEST_RUN; length++)
+        runs += (uint32_t)table->runs[length] + table->word_runs[length];
+    return runs;
+}
+
 static bool valid_table(const File *file) {
     const Table *table = &file->table;
     const Gate *gate = &file->gate;
@@ -197,6 +204,16 @@ static bool lay_out(svdcnn_model *model, const File *file, const Shapes *shapes)
     return end <= MAX_WORKSPACE;
 }
 
+/* The length of the longest n-gram, of the table or the gate. */
+static uint16_t longest_run(const File *file) {
+    uint16_t longest = 0;
+    for (int length = 0; length < LONGEST_RUN; length++) {
+        if (file->table.runs[length] | file->table.word_runs[length] | file->gate.runs[length])
+            longest = (uint16_t)(length + 1);
+    }
+    return longest;
+}
+
 svdcnn_status svdcnn_load(svdcnn_model *model, const void *bytes, size_t size) {
     if (!model) return SVDCNN_BAD_ARGUMENT;
     *model = (svdcnn_model){0};
@@ -222,9 +239,12 @@ svdcnn_status svdcnn_load(svdcnn_model *model, const void *bytes, size_t size) {
     loaded.max_chars = file->encoder.max_chars;
     loaded.manifest = at(file, file->manifest_at);
     loaded.kernels = fastest->name;
+    loaded.has_convs = file->trunk.layers > 0;
     loaded.file_ = file;
     loaded.kernels_ = fastest;
     loaded.threshold_ = -1;
+    loaded.runs_ = (uint16_t)runs_of(&file->table);
+    loaded.longest_ = longest_run(file);
     *model = loaded;
     return SVDCNN_OK;
 }

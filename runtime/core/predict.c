@@ -1,30 +1,5 @@
-/* A text's way through the model, and from its logits to an answer. It needs no maths library. */
+/* A text's way through the model, to its logits. It needs no maths library. */
 #include "internal.h"
-
-/* For x up to 0, to about 14 digits. */
-static double exponential(double x) {
-    static const double terms[] = {1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880, 1.0 / 40320,
-                                   1.0 / 5040,     1.0 / 720,     1.0 / 120,    1.0 / 24,
-                                   1.0 / 6,        1.0 / 2,       1.0,          1.0};
-    if (!(x > -708 && x <= 0)) return 0;
-    const int32_t halvings = (int32_t)(0.5 - x * 1.4426950408889634);
-    const double rest = x + halvings * 0.6931471805599453, square = rest * rest;
-    double odd = 0, even = 0;
-    for (int i = 0; i < 12; i += 2) {
-        odd = odd * square + terms[i];
-        even = even * square + terms[i + 1];
-    }
-    const union {
-        uint64_t bits;
-        double real;
-    } power = {(uint64_t)(1023 - halvings) << 52};
-    return (even + odd * rest) * power.real;
-}
-
-static double sigmoid(double x) {
-    const double small = exponential(x < 0 ? x : -x);
-    return (x < 0 ? small : 1) / (1 + small);
-}
 
 /* By Newton's method, for x from 1 to a little over the longest text. */
 static float inverse_root(float x) {
@@ -51,6 +26,17 @@ static float narrow(const int32_t *RESTRICT sums, int16_t *RESTRICT features, ui
     return (float)(1 << shift);
 }
 
+/* Whole groups come first, since compilers make vector code of those at -O2. */
+static void add_scaled(float *RESTRICT logits, const int32_t *RESTRICT products, const float *RESTRICT scales,
+                       float factor, uint32_t labels) {
+    for (; labels >= GROUP; labels -= GROUP, logits += GROUP, products += GROUP, scales += GROUP) {
+        FOR_GROUP(q)
+            logits[q] += (float)products[q] * scales[q] * factor;
+    }
+    for (size_t q = 0; q < labels % GROUP; q++)
+        logits[q] += (float)products[q] * scales[q] * factor;
+}
+
 /* logits += factor x head(sums), where all but the first `count` sums are 0. */
 static void add_head(const Run *run, const Head *head, const int32_t *sums, uint32_t count, float factor) {
     const File *file = run->file;
@@ -66,14 +52,14 @@ static void add_head(const Run *run, const Head *head, const int32_t *sums, uint
         return;
     }
     int16_t *features = part(run, FEATURES);
-    factor *= narrow(sums, features, count);
+    int32_t *products = part(run, RANKING); /* which is free until the labels are ranked */
     const int8_t *weights = at(file, head->weights_at);
-    const float *scales = at(file, head->scales_at);
-    for (uint32_t label = 0; label < file->labels; label++, weights += head->inputs) {
-        float total = 0;
-        for (uint32_t i = 0; i < count; i += LONGEST_DOT)
-            total += (float)run->kernels->dot(features + i, weights + i, least(count - i, LONGEST_DOT));
-        logits[label] += total * scales[label] * factor;
+    factor *= narrow(sums, features, count);
+    for (uint32_t i = 0; i < count; i += LONGEST_DOT) {
+        const Dots dots = {features + i, weights + i, least(count - i, LONGEST_DOT), head->inputs,
+                           file->labels};
+        run->kernels->dots(&dots, products);
+        add_scaled(logits, products, at(file, head->scales_at), factor, file->labels);
     }
 }
 
@@ -104,111 +90,74 @@ static bool read_text(Run *run, const char *text, size_t size) {
     return reader.truncated;
 }
 
+static void copy_logits(float *RESTRICT logits, const float *RESTRICT source, uint32_t labels) {
+    for (; labels >= GROUP; labels -= GROUP, logits += GROUP, source += GROUP) {
+        FOR_GROUP(q)
+            logits[q] = source[q];
+    }
+    FOR_GROUP(q)
+        logits[q] = q < labels ? source[q] : 0;
+}
+
 static void find_logits(const Run *run) {
     const File *file = run->file;
     const Gate *gate = &file->gate;
     const bool has_trunk = file->trunk.layers > 0;
     const float *bias = at(file, file->bias_at);
-    float *logits = part(run, LOGITS), evidence = 0;
-    bias += has_trunk && svdcnn_in_window_(run) ? file->labels : 0;
-    for (uint32_t label = 0; label < file->labels; label++)
-        logits[label] = bias[label];
+    float *logits = part(run, LOGITS), opening = 1;
+    copy_logits(logits, bias + (has_trunk && svdcnn_in_window_(run) ? file->labels : 0), file->labels);
     if (file->table.rows) {
         const float factor = inverse_root((float)run->count + 1);
-        evidence = (float)run->evidence * gate->scale * factor + gate->bias;
+        const float evidence = (float)run->evidence * gate->scale * factor + gate->bias;
+        if (gate->rows) opening = (float)svdcnn_sigmoid_(evidence > gate->shut ? evidence : gate->shut);
         add_head(run, &file->table.head, part(run, TOTALS), file->table.head.inputs, factor);
     }
     if (has_trunk) add_head(run, &file->trunk.head, part(run, SUMS), svdcnn_convolve_(run), 1);
-    if (gate->rows) {
-        const float opening = (float)sigmoid(evidence > gate->shut ? evidence : gate->shut);
-        for (uint32_t label = 0; label < file->labels; label++)
-            logits[label] = gate->rest + (logits[label] - gate->rest) * opening;
+    const float rest = gate->rest;
+    for (float *some = logits, *end = logits + (gate->rows ? file->labels : 0); some < end; some += GROUP) {
+        FOR_GROUP(q)
+            some[q] = rest + (some[q] - rest) * opening;
     }
 }
 
-/* A merge sort, which leaves labels that tie in their order. */
-static void rank(const float *logits, uint32_t count, uint32_t *ranking, uint32_t *spare) {
-    uint32_t *from = ranking, *to = spare;
-    for (uint32_t label = 0; label < count; label++)
-        from[label] = label;
-    for (uint32_t width = 1; width < count; width *= 2) {
-        for (uint32_t start = 0; start < count; start += 2 * width) {
-            const uint32_t middle = least(start + width, count), end = least(middle + width, count);
-            uint32_t left = start, right = middle, next = start;
-            while (left < middle && right < end) {
-                const uint32_t a = from[left], b = from[right], later = logits[b] > logits[a];
-                to[next++] = a ^ ((a ^ b) & (0 - later)); /* a branch here would miss half the time */
-                left += 1 - later;
-                right += later;
-            }
-            for (uint32_t rest = left < middle ? left : right; next < end; rest++)
-                to[next++] = from[rest];
-        }
-        uint32_t *const merged = to;
-        to = from;
-        from = merged;
-    }
-    for (uint32_t place = 0; from != ranking && place < count; place++)
-        ranking[place] = from[place];
+/* Checks the arguments that every prediction has, and starts a run. */
+static svdcnn_status start_run(Run *run, const svdcnn_model *model, void *workspace, size_t size) {
+    if (!model || !model->file_) return SVDCNN_BAD_ARGUMENT;
+    if (!workspace || size < model->workspace_size) return SVDCNN_SMALL_WORKSPACE;
+    uint8_t *aligned = (uint8_t *)workspace + (0 - (uintptr_t)workspace) % 64;
+    *run = (Run){model, model->file_, model->kernels_, aligned, 0, 0};
+    return SVDCNN_OK;
 }
 
-static double stated_threshold(const svdcnn_model *model, uint32_t label) {
-    if (model->threshold_ >= 0) return model->threshold_;
-    const File *file = model->file_;
-    const uint32_t *halves = at(file, file->thresholds_at + (file->thresholds > 1 ? 8 * label : 0));
-    const union {
-        uint64_t bits;
-        double real;
-    } threshold = {halves[0] | (uint64_t)halves[1] << 32};
-    return threshold.real;
+static svdcnn_status predict(const svdcnn_model *model, const char *text, size_t size, void *workspace,
+                             size_t workspace_size, svdcnn_answer *answer, bool ranked) {
+    if ((!text && size) || !answer) return SVDCNN_BAD_ARGUMENT;
+    Run run;
+    const svdcnn_status status = start_run(&run, model, workspace, workspace_size);
+    if (status != SVDCNN_OK) return status;
+    answer->truncated = read_text(&run, text, size);
+    find_logits(&run);
+    svdcnn_decide_(&run, answer, ranked);
+    return SVDCNN_OK;
 }
 
-/* A model with a table needs more than the scores that a shut gate leaves. See docs/formats.md. */
-static double threshold_of(const svdcnn_model *model, uint32_t label) {
-    const File *file = model->file_;
-    const double stated = stated_threshold(model, label);
-    const double minimum = file->multi_label ? 0.001 : 3.0 / (2 * file->labels + 1);
-    return file->table.rows && stated > 0 && stated < minimum ? minimum : stated;
-}
-
-static svdcnn_answer decide(const svdcnn_model *model, const Run *run, bool truncated) {
-    const uint32_t labels = model->labels;
-    const float *logits = part(run, LOGITS);
-    double *scores = part(run, SCORES);
-    uint32_t *ranking = part(run, RANKING), *given = part(run, GIVEN), count = 0;
-    rank(logits, labels, ranking, given);
-    const uint32_t best = ranking[0];
-    if (model->multi_label) {
-        for (uint32_t label = 0; label < labels; label++)
-            scores[label] = sigmoid(logits[label]);
-    } else {
-        double total = 0;
-        for (uint32_t label = 0; label < labels; label++) {
-            scores[label] = exponential((double)logits[label] - logits[best]);
-            total += scores[label];
-        }
-        const double share = total > 0 ? 1 / total : 0;
-        for (uint32_t label = 0; label < labels; label++)
-            scores[label] *= share;
-    }
-    for (uint32_t place = 0; place < (model->multi_label ? labels : 1); place++) {
-        if (scores[ranking[place]] >= threshold_of(model, ranking[place])) given[count++] = ranking[place];
-    }
-    return (svdcnn_answer){scores[best], best, count == 0, count, given, ranking, scores, logits, truncated};
+svdcnn_status svdcnn_predict_best(const svdcnn_model *model, const char *text, size_t size, void *workspace,
+                                  size_t workspace_size, svdcnn_answer *answer) {
+    return predict(model, text, size, workspace, workspace_size, answer, false);
 }
 
 svdcnn_status svdcnn_predict(const svdcnn_model *model, const char *text, size_t size, void *workspace,
                              size_t workspace_size, svdcnn_answer *answer) {
-    if (!model || !model->file_ || (!text && size) || !answer) return SVDCNN_BAD_ARGUMENT;
-    if (!workspace || workspace_size < model->workspace_size) return SVDCNN_SMALL_WORKSPACE;
-    Run run = {model->file_,
-               model->kernels_,
-               (uint8_t *)workspace + (0 - (uintptr_t)workspace) % 64,
-               model->layout_,
-               0,
-               0};
-    const bool truncated = read_text(&run, text, size);
-    find_logits(&run);
-    *answer = decide(model, &run, truncated);
+    return predict(model, text, size, workspace, workspace_size, answer, true);
+}
+
+svdcnn_status svdcnn_rank(const svdcnn_model *model, const float *logits, void *workspace,
+                          size_t workspace_size, svdcnn_answer *answer) {
+    if (!logits || !answer) return SVDCNN_BAD_ARGUMENT;
+    Run run;
+    const svdcnn_status status = start_run(&run, model, workspace, workspace_size);
+    if (status != SVDCNN_OK) return status;
+    if (logits != part(&run, LOGITS)) copy_logits(part(&run, LOGITS), logits, model->labels);
+    svdcnn_decide_(&run, answer, true);
     return SVDCNN_OK;
 }

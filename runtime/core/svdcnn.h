@@ -4,7 +4,7 @@
  *     svdcnn_answer answer;
  *     if (svdcnn_load(&model, bytes, size) != SVDCNN_OK) ...
  *     void *workspace = malloc(model.workspace_size);
- *     svdcnn_predict(&model, text, strlen(text), workspace, model.workspace_size, &answer);
+ *     svdcnn_predict_best(&model, text, strlen(text), workspace, model.workspace_size, &answer);
  *     puts(svdcnn_label(&model, answer.label));
  *
  * Any number of threads may share a model. Each needs a workspace of its own.
@@ -48,6 +48,7 @@ typedef struct {
     uint32_t labels;       /* how many; see svdcnn_label */
     uint32_t multi_label;  /* 1 if a text can have any number of labels, and 0 if it has one */
     uint32_t max_chars;    /* where a text is cut */
+    uint32_t has_convs;    /* 1 if it has, and so takes far longer for a text than a table alone */
     size_t workspace_size; /* in bytes, for a text of any length */
     const char *manifest;  /* JSON: the name, credit, labels, thresholds and so on */
     const char *kernels;   /* those in use, such as "avx2" */
@@ -56,7 +57,8 @@ typedef struct {
     const void *file_;
     const void *kernels_;
     double threshold_;
-    uint32_t layout_[16];
+    uint32_t layout_[14];
+    uint16_t runs_, longest_;
 } svdcnn_model;
 
 /* Its arrays lie in the workspace, so they last until that is next used. */
@@ -66,8 +68,8 @@ typedef struct {
     uint32_t unsure;         /* 1 if no label reaches its threshold */
     uint32_t given_count;    /* how many do */
     const uint32_t *given;   /* [given_count] those labels, best first */
-    const uint32_t *ranking; /* [labels] every label, best first */
-    const double *scores;    /* [labels] by label */
+    const uint32_t *ranking; /* [labels] every label, best first; NULL from svdcnn_predict_best */
+    const double *scores;    /* [labels] by label; NULL from svdcnn_predict_best */
     const float *logits;     /* [labels] by label */
     uint32_t truncated;      /* 1 if the text was longer than the model reads */
 } svdcnn_answer;
@@ -76,8 +78,18 @@ typedef struct {
  * A multiple of 64 is the fastest. */
 SVDCNN_API svdcnn_status svdcnn_load(svdcnn_model *model, const void *bytes, size_t size);
 
-/* `text` is `size` bytes of UTF-8. Bytes that are not UTF-8 read as U+FFFD.
+/* Classifies a text, and fills in all of the answer but `ranking` and `scores`.
+ * `text` is `size` bytes of UTF-8. Bytes that are not UTF-8 read as U+FFFD.
  * The workspace may start at any address, and hold anything. */
+SVDCNN_API svdcnn_status svdcnn_predict_best(const svdcnn_model *model, const char *text, size_t size,
+                                             void *workspace, size_t workspace_size, svdcnn_answer *answer);
+
+/* Scores and ranks every label, and fills in all of the answer but `truncated`.
+ * `logits` are the last answer's, or a copy of any earlier answer's. */
+SVDCNN_API svdcnn_status svdcnn_rank(const svdcnn_model *model, const float *logits, void *workspace,
+                                     size_t workspace_size, svdcnn_answer *answer);
+
+/* Fills in the whole answer, as svdcnn_predict_best and then svdcnn_rank do. */
 SVDCNN_API svdcnn_status svdcnn_predict(const svdcnn_model *model, const char *text, size_t size,
                                         void *workspace, size_t workspace_size, svdcnn_answer *answer);
 
@@ -96,6 +108,28 @@ SVDCNN_API svdcnn_status svdcnn_set_kernels(svdcnn_model *model, const char *nam
 
 /* Writes the text's character ids, at most `max_chars` of them, and returns their number. */
 SVDCNN_API uint32_t svdcnn_encode(const svdcnn_model *model, const char *text, size_t size, uint32_t *ids);
+
+/* For a binding that cannot read a C struct: the size of each struct, and the value of each field.
+ * A struct needs an address that is a multiple of 8. */
+SVDCNN_API size_t svdcnn_sizeof_model(void);
+SVDCNN_API uint32_t svdcnn_model_labels(const svdcnn_model *model);
+SVDCNN_API uint32_t svdcnn_model_multi_label(const svdcnn_model *model);
+SVDCNN_API uint32_t svdcnn_model_max_chars(const svdcnn_model *model);
+SVDCNN_API size_t svdcnn_model_workspace_size(const svdcnn_model *model);
+SVDCNN_API const char *svdcnn_model_manifest(const svdcnn_model *model);
+SVDCNN_API const char *svdcnn_model_kernels(const svdcnn_model *model);
+SVDCNN_API uint32_t svdcnn_model_has_convs(const svdcnn_model *model);
+
+SVDCNN_API size_t svdcnn_sizeof_answer(void);
+SVDCNN_API double svdcnn_answer_score(const svdcnn_answer *answer);
+SVDCNN_API uint32_t svdcnn_answer_label(const svdcnn_answer *answer);
+SVDCNN_API uint32_t svdcnn_answer_unsure(const svdcnn_answer *answer);
+SVDCNN_API uint32_t svdcnn_answer_given_count(const svdcnn_answer *answer);
+SVDCNN_API const uint32_t *svdcnn_answer_given(const svdcnn_answer *answer);
+SVDCNN_API const uint32_t *svdcnn_answer_ranking(const svdcnn_answer *answer);
+SVDCNN_API const double *svdcnn_answer_scores(const svdcnn_answer *answer);
+SVDCNN_API const float *svdcnn_answer_logits(const svdcnn_answer *answer);
+SVDCNN_API uint32_t svdcnn_answer_truncated(const svdcnn_answer *answer);
 
 #ifdef __cplusplus
 }

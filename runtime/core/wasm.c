@@ -1,5 +1,10 @@
-/* The exports of svdcnn.wasm; see docs/core.md. An instance holds one model.
- * Its memory has the model, then the workspace, then the ids, then the text. */
+/* The exports of svdcnn.wasm. An instance holds one model.
+ * Its memory has the model, then the workspace, then the ids, then the text.
+ *
+ * Copy the file to model_buffer(size), and call load(). Write a text at text_buffer(size), and call
+ * predict_best(size). Each export whose name ends in `_at` gives the address of one field of the answer, or
+ * of its array. Those addresses hold until the next load(), so a host asks once, and then reads its memory.
+ */
 #include "svdcnn.h"
 
 #define EXPORT(name) __attribute__((export_name(name)))
@@ -10,6 +15,8 @@ extern unsigned char __heap_base[]; /* NOLINT: the linker's name for the end of 
 
 static svdcnn_model model;
 static svdcnn_answer answer;
+static const uint32_t *ranking;
+static const double *scores;
 static unsigned char *file, *workspace, *ids, *text;
 static size_t file_size, text_room;
 
@@ -38,7 +45,12 @@ EXPORT("load") svdcnn_status load(void) {
     workspace = reserve(file + file_size, model.workspace_size);
     ids = workspace ? reserve(workspace + model.workspace_size, ids_size) : NULL;
     text = ids ? reserve(ids + ids_size, 0) : NULL;
-    return text ? SVDCNN_OK : SVDCNN_SMALL_WORKSPACE;
+    if (!text) return SVDCNN_SMALL_WORKSPACE;
+    svdcnn_predict(&model, "", 0, workspace, model.workspace_size,
+                   &answer); /* to learn where its arrays are */
+    ranking = answer.ranking;
+    scores = answer.scores;
+    return SVDCNN_OK;
 }
 
 EXPORT("message") const char *message(svdcnn_status status) {
@@ -65,6 +77,31 @@ EXPORT("predict") const svdcnn_answer *predict(size_t size) {
         svdcnn_predict(&model, (const char *)text, size, workspace, model.workspace_size, &answer);
     return status == SVDCNN_OK ? &answer : NULL;
 }
+
+EXPORT("predict_best") svdcnn_status predict_best(size_t size) {
+    if (!text || size > text_room) return SVDCNN_BAD_ARGUMENT;
+    return svdcnn_predict_best(&model, (const char *)text, size, workspace, model.workspace_size, &answer);
+}
+
+/* Scores and ranks the logits at logits_at(), where a host may first put back those of an earlier text. */
+EXPORT("rank") svdcnn_status rank(void) {
+    return text ? svdcnn_rank(&model, answer.logits, workspace, model.workspace_size, &answer)
+                : SVDCNN_BAD_ARGUMENT;
+}
+
+#define ADDRESS(field, address)                                                                              \
+    EXPORT(#field "_at") const void *field##_at(void) {                                                      \
+        return address;                                                                                      \
+    }
+
+ADDRESS(score, &answer.score)
+ADDRESS(label, &answer.label)
+ADDRESS(given_count, &answer.given_count)
+ADDRESS(truncated, &answer.truncated)
+ADDRESS(given, answer.given)
+ADDRESS(logits, answer.logits)
+ADDRESS(ranking, ranking)
+ADDRESS(scores, scores)
 
 EXPORT("encode") uint32_t encode(size_t size) {
     return text && size <= text_room ? svdcnn_encode(&model, (const char *)text, size, (void *)ids) : 0;

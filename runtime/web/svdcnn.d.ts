@@ -11,7 +11,10 @@ export interface Prediction {
   label: string;
   /** Its score, from 0 to 1. */
   score: number;
-  /** Every label's score, best first. JavaScript itself moves labels such as "1" and "2" to the front. */
+  /**
+   * Every label's score, best first, found when it is first read.
+   * JavaScript itself moves labels such as "1" and "2" to the front.
+   */
   scores: Record<string, number>;
   /** Whether no label reaches its threshold. */
   unsure: boolean;

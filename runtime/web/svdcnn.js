@@ -6,7 +6,7 @@
 /**
  * What svdcnn.wasm exports. An instance holds one model. The two buffers may grow the memory, and are 0 if
  * there is no room.
- * @typedef {object} Core
+ * @typedef {object} Calls
  * @property {WebAssembly.Memory} memory
  * @property {(size: number) => number} model_buffer
  * @property {(size: number) => number} text_buffer
@@ -14,22 +14,39 @@
  * @property {(threshold: number) => number} set_threshold
  * @property {(status: number) => number} message
  * @property {() => number} manifest
- * @property {(size: number) => number} predict
+ * @property {(size: number) => number} predict_best
+ * @property {() => number} rank
  * @property {(size: number) => number} encode
  * @property {() => number} ids
  */
 
-// Where svdcnn_answer's fields lie, in 32-bit words. GIVEN, RANKING and SCORES are addresses.
-const GIVEN_COUNT = 4;
-const GIVEN = 5;
-const RANKING = 6;
-const SCORES = 7;
-const TRUNCATED = 9;
+/**
+ * And the address of each field of the answer.
+ * @typedef {"score" | "label" | "given_count" | "truncated" | "given" | "logits" | "ranking" | "scores"} Field
+ * @typedef {Calls & Record<`${Field}_at`, () => number>} Core
+ */
 
 // TextEncoder would turn half of a surrogate pair into U+FFFD, which a model's alphabet may hold.
 // No alphabet holds a surrogate, so the bytes of U+D800 serve for any.
 const LONE_SURROGATE = /\p{Surrogate}/u;
 const SURROGATE_BYTES = [0xed, 0xa0, 0x80];
+
+const SHORT_TEXT = 64; // up to here, a loop copies ASCII sooner than TextEncoder starts
+
+// `scores` is a prediction's own property, so that spreading, JSON and postMessage all see it. Every
+// prediction shares this one getter, since a getter of its own would take longer to make than the answer.
+const FIND_SCORES = Symbol("find scores");
+/** @type {PropertyDescriptor & ThisType<{ [FIND_SCORES]: () => Record<string, number> }>} */
+const LAZY_SCORES = {
+  configurable: true,
+  enumerable: true,
+  get() {
+    return this[FIND_SCORES]();
+  },
+  set(value) {
+    Object.defineProperty(this, "scores", { value, writable: true });
+  },
+};
 
 const utf8 = new TextEncoder();
 const inNode = Boolean(Reflect.get(globalThis, "process")?.versions?.node);
@@ -42,8 +59,7 @@ export class Classifier {
   #core;
   // Views of the core's memory, which are made again when it grows.
   #text = new Uint8Array();
-  #words = new Uint32Array();
-  #doubles = new Float64Array();
+  #answer;
 
   /** @param {Core} core with its model loaded */
   constructor(core) {
@@ -52,7 +68,7 @@ export class Classifier {
     /** @type {Manifest} */
     this.manifest = JSON.parse(stringAt(core, core.manifest()));
     this.labels = Object.freeze([...this.manifest.labels]);
-    this.#makeRoom(4096);
+    this.#answer = this.#makeRoom(4096);
   }
 
   /**
@@ -84,26 +100,43 @@ export class Classifier {
    * @returns {Prediction}
    */
   predict(text) {
-    const answer = this.#core.predict(this.#write(text)) >>> 2;
-    const words = this.#words;
-    const names = this.labels;
-    const given = words[answer + GIVEN] >>> 2;
-    const ranking = words[answer + RANKING] >>> 2;
-    const firstScore = words[answer + SCORES] >>> 3;
+    this.#core.predict_best(this.#write(text));
+    const answer = this.#answer;
+    const labels = [];
+    for (let rank = 0; rank < answer.givenCount[0]; rank++) labels.push(this.labels[answer.given[rank]]);
+    // A plain array, since a typed one takes far longer to make.
+    const logits = new Array(answer.logits.length);
+    for (let label = 0; label < logits.length; label++) logits[label] = answer.logits[label];
 
+    /** @type {Record<string, number> | undefined} */
+    let scores;
+    const find = () => {
+      scores ??= this.#rank(logits);
+      return scores;
+    };
+    const prediction = {
+      label: this.labels[answer.label[0]],
+      score: answer.score[0],
+      unsure: labels.length === 0,
+      labels,
+      truncated: answer.truncated[0] !== 0,
+    };
+    Object.defineProperty(prediction, FIND_SCORES, { value: find });
+    return /** @type {Prediction} */ (Object.defineProperty(prediction, "scores", LAZY_SCORES));
+  }
+
+  /**
+   * @param {number[]} logits
+   * @returns {Record<string, number>} every label's score, the best first
+   */
+  #rank(logits) {
+    const answer = this.#answer;
+    answer.logits.set(logits);
+    this.#core.rank();
     // With no prototype while it fills, so that a label named __proto__ is a key like any other.
     const scores = Object.create(null);
-    for (let rank = 0; rank < names.length; rank++) {
-      const index = words[ranking + rank];
-      scores[names[index]] = this.#doubles[firstScore + index];
-    }
-    Object.setPrototypeOf(scores, Object.prototype);
-
-    const labels = [];
-    for (let rank = 0; rank < words[answer + GIVEN_COUNT]; rank++) labels.push(names[words[given + rank]]);
-    const label = names[words[ranking]];
-    const truncated = words[answer + TRUNCATED] !== 0;
-    return { label, score: scores[label], scores, unsure: labels.length === 0, labels, truncated };
+    for (const label of answer.ranking) scores[this.labels[label]] = answer.scores[label];
+    return Object.setPrototypeOf(scores, Object.prototype);
   }
 
   /** @param {string} text */
@@ -122,7 +155,8 @@ export class Classifier {
       throw new TypeError(`expected one string, not ${text === null ? text : typeof text}`);
     }
     const most = 3 * text.length;
-    if (most > this.#text.length) this.#makeRoom(most);
+    if (most > this.#text.length) this.#answer = this.#makeRoom(most);
+    if (text.length <= SHORT_TEXT && copyAscii(text, this.#text)) return text.length;
     if (!LONE_SURROGATE.test(text)) return utf8.encodeInto(text, this.#text).written;
 
     const [first, ...rest] = text.split(LONE_SURROGATE);
@@ -135,15 +169,43 @@ export class Classifier {
     return size;
   }
 
-  /** @param {number} size */
+  /**
+   * @param {number} size
+   * @returns views of the answer's fields
+   */
   #makeRoom(size) {
-    const address = this.#core.text_buffer(size) >>> 0;
+    const core = this.#core;
+    const address = core.text_buffer(size) >>> 0;
     if (!address) throw new RangeError("there is no memory for so long a text");
-    const { buffer } = this.#core.memory;
+    const { buffer } = core.memory;
+    const count = this.labels.length;
     this.#text = new Uint8Array(buffer, address, size);
-    this.#words = new Uint32Array(buffer);
-    this.#doubles = new Float64Array(buffer);
+    return {
+      score: new Float64Array(buffer, core.score_at(), 1),
+      label: new Uint32Array(buffer, core.label_at(), 1),
+      givenCount: new Uint32Array(buffer, core.given_count_at(), 1),
+      truncated: new Uint32Array(buffer, core.truncated_at(), 1),
+      given: new Uint32Array(buffer, core.given_at(), count),
+      logits: new Float32Array(buffer, core.logits_at(), count),
+      ranking: new Uint32Array(buffer, core.ranking_at(), count),
+      scores: new Float64Array(buffer, core.scores_at(), count),
+    };
   }
+}
+
+/**
+ * @param {string} text
+ * @param {Uint8Array} bytes
+ * @returns {boolean} whether the text was all ASCII, and so the bytes are its UTF-8
+ */
+function copyAscii(text, bytes) {
+  let bits = 0;
+  for (let at = 0; at < text.length; at++) {
+    const unit = text.charCodeAt(at);
+    bytes[at] = unit;
+    bits |= unit;
+  }
+  return bits < 0x80;
 }
 
 async function compile() {

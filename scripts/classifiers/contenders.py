@@ -14,7 +14,6 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.export.pipeline import convert
 from svdcnn.models import Checkpoint
 from svdcnn.runtime.classifier import Classifier
-from svdcnn.runtime.native import Core
 
 DEFAULT_SIZE = 1_000_000
 
@@ -102,8 +101,8 @@ class Svdcnn(Contender):
 
     def in_core(self, place: Place) -> Model:
         content = convert(Checkpoint.load(place.home / "model.safetensors"), "svdcnn").content
-        best = Core(content).best
-        return Model(len(content), lambda text: best(text)[0])
+        predict = Classifier(content).predict
+        return Model(len(content), lambda text: predict(text).label)
 
 
 def exported_model(path: Path) -> Model:

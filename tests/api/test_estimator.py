@@ -48,6 +48,7 @@ def test_it_pickles_and_exports_the_file_that_it_predicts_with(rows, tmp_path):
     copy = pickle.loads(pickle.dumps(model))
     assert np.array_equal(copy.predict_proba(rows[0]), model.predict_proba(rows[0]))
     assert copy.score(pd.DataFrame({"text": rows[0]}), rows[1]) > 0.9
+    assert copy.classifier_.engine.startswith("svdcnn-")
     best = Classifier.load(copy.export(tmp_path / "m.tflite").path).predict("my parcel is late")
     assert (best.label, best.score) == ("2", pytest.approx(model.predict_proba(["my parcel is late"]).max()))
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from core.golden_models import answer_model
 
 from svdcnn.base import SvdcnnError
 from svdcnn.loading import load_classifier
@@ -15,13 +16,14 @@ from svdcnn.runtime import Classifier
 
 from support import FIXTURES, assert_one_line, exported, run, small_checkpoint
 
-SEVERAL = FIXTURES / "model-v3.tflite"
+SEVERAL, CORE = FIXTURES / "model-v3.tflite", FIXTURES / "model-v1.svdcnn"
+ODD_LABELS = {"labels": ['"\\', "é\n", "c"], "multi_label": True, "threshold": 0.5}
 
 
-@pytest.fixture(scope="module", params=["tflite", "onnx"])
-def model(request, tmp_path_factory):
-    path = tmp_path_factory.mktemp("models") / f"model.{request.param}"
-    path.write_bytes(exported(small_checkpoint(length=1024), request.param, "int8"))
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "model.svdcnn"
+    path.write_bytes(exported(small_checkpoint(length=1024), "svdcnn", "int8"))
     return path
 
 
@@ -43,6 +45,27 @@ def test_arguments_stdin_and_a_file_give_the_same_answers(call, model, tmp_path)
 
 def test_each_line_of_stdin_gets_one_line(call, model):
     assert len(answers(call(predict_main, model, "--json", stdin=b"a\n\n" + b"b" * 2_500_000 + b"\nc"))) == 4
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_read_may_end_anywhere_in_a_line_or_a_character(call, monkeypatch, encoding):
+    texts = ["é你😀 red", "", "green\rblue", "x" * 30, "last"]
+    arguments, stdin = (CORE, "--encoding", encoding), "\r\n".join(texts).encode(encoding)
+    expected = call(predict_main, CORE, *texts).stdout
+    monkeypatch.setattr("svdcnn.prediction._BATCH", 2)
+    for size in (1, 3, 7, 1000):
+        monkeypatch.setattr("svdcnn.prediction._CHUNK", size)
+        assert call(predict_main, *arguments, stdin=stdin).stdout == expected
+
+
+def test_json_is_what_the_json_module_writes(call, tmp_path):
+    (path := tmp_path / "m.svdcnn").write_bytes(answer_model(ODD_LABELS, {"logits": [1, 2, -3]}))
+    (tmp_path / "rows.csv").write_text('text\n"two\nlines"\nred\n')
+    lines = call(
+        predict_main, path, "--data", tmp_path / "rows.csv", "--json", "--top", 2
+    ).stdout.splitlines()
+    assert [json.dumps(json.loads(line)) for line in lines] == lines
+    assert [json.loads(line)["labels"] for line in lines] == [["é\n", '"\\']] * 2
 
 
 def test_only_a_line_feed_ends_a_line(call):
@@ -111,7 +134,9 @@ def test_text_and_labels_cannot_drive_the_terminal(call, tmp_path):
         assert "\x1b" not in output and "\\x1b[2J" in output and "[/b]\\n" in output
 
 
-def test_inspect_accounts_for_every_byte(call, model):
+@pytest.mark.parametrize("format", ["tflite", "onnx"])
+def test_inspect_accounts_for_every_byte(call, format, tmp_path):
+    (model := tmp_path / "model").write_bytes(exported(small_checkpoint(), format, "int8"))
     found = json.loads(call(inspect_main, model, "--json").stdout)
     parts = found["parts"]
     assert sum(parts.values()) == found["bytes"] == model.stat().st_size and min(parts.values()) > 0
@@ -130,6 +155,8 @@ def test_inspect_accounts_for_every_byte(call, model):
         (["--threshold", "90"], b"", "from 0 to 1"),
         (["--threshold", "nan"], b"", "from 0 to 1"),
         ([], b"caf\xe9\n", "--encoding"),
+        (["--encoding", "hex"], b"a", "not a text encoding"),
+        ([], b"caf\xc3", "--encoding"),
         (["--encoding", "morse"], b"a", "not a text encoding"),
     ],
 )
@@ -174,3 +201,24 @@ def test_labels_rename_a_checkpoint_s_classes_and_no_exported_file_s():
     assert renamed.predict("zz").labels == ("x",)
     with pytest.raises(SvdcnnError, match="--labels is for a checkpoint"):
         load_classifier(SEVERAL, labels="xyz")
+
+
+@pytest.mark.parametrize(
+    ("name", "engine", "format"),
+    [
+        ("ngram-v2", None, "svdcnn"),
+        ("svdcnn-ngram-v2", None, "tflite"),  # which has no ranges
+        ("ngram-v2", "litert", "tflite"),
+        ("vdcnn-v1", None, "tflite"),
+    ],
+)
+def test_a_checkpoint_predicts_on_the_core_where_it_can(call, name, engine, format):
+    path = FIXTURES / f"{name}.safetensors"
+    expected = Classifier(exported(Checkpoint.load(path), format)).predict("red light")
+    done = call(predict_main, path, "red light", "--json", *(("--engine", engine) if engine else ()))
+    assert answers(done) == [(expected.label, expected.score)]
+
+
+def test_so_does_the_built_in_model(call):
+    expected = Classifier(exported(Checkpoint.load(), "svdcnn")).predict("wake me at six")
+    assert answers(call(predict_main, "wake me at six", "--json")) == [(expected.label, expected.score)]

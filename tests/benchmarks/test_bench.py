@@ -1,5 +1,4 @@
 import json
-import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,8 @@ from svdcnn.benchmarks.cli import main
 from svdcnn.benchmarks.result import Case, Machine, Model, Timing
 from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.models import Checkpoint, Config, build
-from svdcnn.runtime import Classifier, native
+from svdcnn.runtime import Classifier
+from svdcnn.runtime.engines import choose_engine
 
 from support import FIXTURES, LABELS, assert_one_line, exported, small_checkpoint, texts_for
 
@@ -45,7 +45,7 @@ def test_a_checkpoint_runs_on_every_engine_and_fills_every_report(call):
         ("litert", "int8"),
         ("onnxruntime", "float32"),
         ("onnxruntime", "int8"),
-        ("svdcnn-native" if shutil.which("cc") else "svdcnn-wasm", "int8"),
+        (choose_engine("svdcnn").name, "int8"),
     ]
     assert network.conv_parameters + network.dense_parameters == network.parameters == file.parameters
     assert network.cases[1].bytes == file.cases[0].bytes == Path("m.tflite").stat().st_size
@@ -147,8 +147,7 @@ def test_a_checkpoint_that_has_seen_no_text_is_untrained(quick):
 
 
 def test_with_no_compiler_the_core_is_timed_as_webassembly_and_says_so(quick, call, monkeypatch):
-    monkeypatch.setenv("CC", "no-such-compiler")
-    monkeypatch.setattr(native, "_library", native._library.__wrapped__)  # as if not yet built
+    monkeypatch.setitem(sys.modules, "svdcnn.runtime._native", None)
     done = call(main, FIXTURES / "model-v1.svdcnn", "--runs", 3)
     assert done.returncode == 0, done.stderr
     assert "svdcnn, WebAssembly" in done.stdout and "no C compiler" in done.stdout

@@ -1,6 +1,7 @@
 /* A libFuzzer target. An input that opens as a model does is a model, and any other is a text.
  * Texts go to the models that SVDCNN_FUZZ_MODELS names, with a colon between each two.
  * Every buffer has its exact size, so that the sanitizer sees a step of one byte past it. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,19 +24,37 @@ static void *copy_of(const void *bytes, size_t size) {
     return memcpy(copy, bytes, size);
 }
 
+/* A file may have any floats, and a NaN has no right place in a ranking. */
+static int all_are_numbers(const float *logits, uint32_t count) {
+    while (count && isfinite(logits[count - 1]))
+        count--;
+    return !count;
+}
+
 static void classify(const svdcnn_model *model, const char *text, size_t size) {
     void *workspace = malloc(model->workspace_size);
     uint32_t *ids = malloc(model->max_chars * sizeof *ids);
-    svdcnn_answer answer;
+    svdcnn_answer best, answer;
     require(svdcnn_encode(model, text, size, ids) <= model->max_chars);
-    require(svdcnn_predict(model, text, size, workspace, model->workspace_size, &answer) == SVDCNN_OK);
-    require(answer.label == answer.ranking[0] && answer.given_count <= model->labels);
+    require(svdcnn_predict_best(model, text, size, workspace, model->workspace_size, &best) == SVDCNN_OK);
+    float *logits = copy_of(best.logits, model->labels * sizeof *logits);
+    uint32_t *given = copy_of(best.given, best.given_count * sizeof *given);
+    memset(workspace, 0xFF, model->workspace_size);
+    require(svdcnn_rank(model, logits, workspace, model->workspace_size, &answer) == SVDCNN_OK);
+    require(best.label == answer.label && answer.label < model->labels &&
+            best.given_count == answer.given_count);
+    if (all_are_numbers(logits, model->labels)) {
+        require(answer.label == answer.ranking[0] && answer.score == answer.scores[answer.label]);
+        require(memcmp(given, answer.given, best.given_count * sizeof *given) == 0);
+    }
     require(answer.unsure == (answer.given_count == 0));
     for (uint32_t at = 0; at < model->labels; at++) {
         const char *label = svdcnn_label(model, answer.ranking[at]);
         require(label != NULL && strlen(label) < MOST_BYTES);
         require(at >= answer.given_count || answer.given[at] < model->labels);
     }
+    free(given);
+    free(logits);
     free(ids);
     free(workspace);
 }

@@ -107,7 +107,10 @@ def test_each_kernel_gives_the_plain_one_s_integers(folder, compiler, emulator, 
     ["-march=armv8-a+crc+crypto", "-mcpu=cortex-a53+crypto", "-march=armv8.2-a+fp16", "-mcpu=cortex-a76"],
 )
 def test_so_do_arm_s_whatever_extensions_the_build_names(folder, compiler, flag, tmp_path):
-    others = [built(folder, compiler) / name for name in ("test.o", "kernels.o", "kernels_rows.o")]
+    others = [
+        built(folder, compiler) / name
+        for name in ("test.o", "kernels.o", "kernels_rows.o", "kernels_scores.o")
+    ]
     finished(*COMPILERS[compiler], flag, *STRICT, "-c", SOURCES / "kernels_arm.c", "-o", tmp_path / "arm.o")
     finished("aarch64-linux-gnu-gcc", "-static", tmp_path / "arm.o", *others, "-o", tmp_path / "test")
     assert finished(*on("qemu-aarch64 -cpu cortex-a76"), tmp_path / "test") == b"neon-dot 0\nneon 0\n"

@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -60,3 +62,22 @@ def test_no_model_or_text_upsets_the_sanitizers(tmp_path):
     print(*done.stderr.splitlines()[-2:], sep="\n")
     assert done.returncode == 0, done.stderr[-4000:]
     assert len([*corpus.iterdir()]) > 100  # it keeps each input that reaches something new
+    replay_in_python(corpus)
+
+
+def replay_in_python(corpus):
+    """Run the fuzzer's models and texts through the extension, built with the same sanitizers."""
+    extension, compiler = corpus.with_name("_native.so"), require_tool("gcc")
+    flags = ["-O1", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-DSVDCNN_NO_CHECKSUM"]
+    flags += ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    includes = ["-I", SOURCES, "-I", sysconfig.get_paths()["include"]]
+    sources = [*SOURCES.with_name("python").glob("*.c"), *library_sources()]
+    subprocess.run([compiler, *flags, *includes, *sources, "-o", extension], check=True)
+    runtime = subprocess.check_output([compiler, "-print-file-name=libasan.so"], text=True).strip()
+    # Python itself leaves memory to the system at exit. test_core_engines.py looks for leaks.
+    sanitized = {"LD_PRELOAD": runtime, "PYTHONMALLOC": "malloc", "ASAN_OPTIONS": "detect_leaks=0"}
+    command = [sys.executable, Path(__file__).with_name("replay.py"), extension, corpus]
+    done = subprocess.run(command, env=os.environ | sanitized, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-4000:]
+    print("models and texts:", done.stdout)
+    assert min(map(int, done.stdout.split())) > 10

@@ -17,6 +17,7 @@ from svdcnn.models.config import Block
 from svdcnn.models.predict import full_length_logits
 from svdcnn.prediction import inspect_main, predict_main
 from svdcnn.runtime import Classifier
+from svdcnn.runtime.engines import choose_engine
 from svdcnn.runtime.manifest import seal
 
 from support import FIXTURES, NETWORKS, assert_one_line, small_checkpoint, texts_for
@@ -62,7 +63,7 @@ def test_windows_give_the_full_length_logits_at_every_length(converted):
 def test_model_1():
     recorded = json.loads((FIXTURES / "logits-v2.json").read_text())
     classifier = pickle.loads(pickle.dumps(Classifier.load(MODEL)))
-    assert (classifier.engine, classifier.manifest.threshold) == ("svdcnn-wasm", 0.6)
+    assert (classifier.engine, classifier.manifest.threshold) == (choose_engine("svdcnn").name, 0.6)
     np.testing.assert_allclose(classifier.logits_many(recorded["texts"]), recorded["svdcnn-ngram"], atol=0.1)
     assert classifier.predict("red " * 100_000 + "\ud800") == classifier.predict("red " * 1000)
 
@@ -73,7 +74,9 @@ def test_the_commands_open_it(call):
     found = json.loads(call(inspect_main, MODEL, "--json").stdout)
     assert found["format"] == "svdcnn" and sum(found["parts"].values()) == MODEL.stat().st_size
     assert found["ops"]["POOL"] == 3 and min(found["parts"].values()) > 0
-    assert_one_line(call(predict_main, MODEL, "red", "--engine", "litert"), "use svdcnn-wasm")
+    assert_one_line(
+        call(predict_main, MODEL, "red", "--engine", "litert"), "use svdcnn-native or svdcnn-wasm"
+    )
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,40 @@ def test_several_labels_whatever_they_are_called(built_in, awkward):
     assert answer["scores"] == pytest.approx(best.scores) and "__proto__" in answer["scores"]
 
 
+def test_scores_come_on_demand_and_act_as_any_other_field(built_in):
+    body = """
+      const classifier = await Classifier.load("model.svdcnn");
+      const predict = () => classifier.predict("wake me at six");
+      const atOnce = predict().scores;
+      const [late, spread, cloned, proxied, frozen, changed] = Array.from({ length: 6 }, predict);
+      classifier.predict("play some jazz ".repeat(100_000)); // which also moves the memory
+      changed.scores = "mine";
+      const found = [late, { ...spread }, structuredClone(cloned), new Proxy(proxied, {})];
+      found.push(Object.freeze(frozen));
+      return [atOnce, found.map((each) => each.scores), late.scores === late.scores, { ...changed }]"""
+    at_once, found, kept, changed = node(built_in, body)
+    assert [[*each.items()] for each in found] == [[*at_once.items()]] * 5 and kept
+    assert changed.keys() == {"label", "score", "scores", "unsure", "labels", "truncated"}
+    assert (changed["scores"], changed["score"]) == ("mine", at_once["alarm_set"])
+
+
+def test_the_webassembly_s_predict_gives_the_address_of_a_whole_answer(built_in):
+    body = """
+      const { exports: core } = (await WebAssembly.instantiate(readFileSync("svdcnn.wasm"))).instance;
+      const write = (bytes, address) => new Uint8Array(core.memory.buffer).set(bytes, address);
+      const [model, text] = [readFileSync("model.svdcnn"), Buffer.from("wake me at six")];
+      write(model, core.model_buffer(model.length));
+      core.load();
+      write(text, core.text_buffer(text.length));
+      const answer = core.predict(text.length), memory = new DataView(core.memory.buffer);
+      const word = (address) => memory.getUint32(address, true);
+      const [ranking, scores] = [24, 28].map((at) => word(answer + at));
+      return [word(ranking + 4), memory.getFloat64(scores + 8 * word(ranking + 4), true)]"""
+    classifier, (label, score) = Classifier.load(built_in / "model.svdcnn"), node(built_in, body)
+    second = [*classifier.predict("wake me at six").scores.items()][1]
+    assert (classifier.labels[label], pytest.approx(score)) == second
+
+
 def test_every_kind_of_source_and_a_threshold(built_in):
     body = """
       const bytes = readFileSync("model.svdcnn");
@@ -160,7 +194,8 @@ def test_timing_is_right_on_a_coarse_clock(built_in):
         await import("./timing.js");
       })"""
     found = node(built_in, body)
-    assert found["full"]["median_ms"] == pytest.approx(0.128, rel=0.02)
+    max_chars = Classifier.load(built_in / "model.svdcnn").manifest.max_chars
+    assert found["full"]["median_ms"] == pytest.approx(max_chars / 1000, rel=0.02)
     assert found["texts"]["mean_ms"] == pytest.approx(found["meanCharacters"] / 1000, rel=0.02)
     assert "ticks every 1 ms" in found["note"]
 

@@ -32,20 +32,31 @@ NATIVE(jstring, load)(JNIEnv *env, jclass owner, jobject model_buffer, jobject f
   return failure(env, status == SVDCNN_OK && model->workspace_size > INT32_MAX ? SVDCNN_DAMAGED : status);
 }
 
-NATIVE(jstring, predict)(JNIEnv *env, jclass owner, jobject file, jobject model_buffer, jobject workspace,
-                         jbyteArray text, jint size, jfloatArray logits, jbooleanArray truncated) {
-  const svdcnn_model *model = model_in(env, model_buffer);
-  jsize labels = (*env)->GetArrayLength(env, logits);
-  if ((uint32_t)labels != model->labels) return (*env)->NewStringUTF(env, "its labels are not its manifest's");
+NATIVE(jint, labels)(JNIEnv *env, jclass owner, jobject model) { return (jint)model_in(env, model)->labels; }
 
+// Java has checked its range.
+NATIVE(void, replaceThreshold)(JNIEnv *env, jclass owner, jobject model, jdouble threshold) {
+  svdcnn_set_threshold(model_in(env, model), threshold);
+}
+
+NATIVE(jdouble, predictBest)(JNIEnv *env, jclass owner, jobject file, jobject model_buffer, jobject workspace,
+                             jbyteArray text, jint size, jfloatArray logits, jintArray found) {
+  const svdcnn_model *model = model_in(env, model_buffer);
   jbyte *utf8 = (*env)->GetByteArrayElements(env, text, NULL);
-  if (!utf8) return NULL;  // with an OutOfMemoryError pending
+  if (!utf8) return 0;  // with an OutOfMemoryError pending
   svdcnn_answer answer;
-  svdcnn_status status = svdcnn_predict(model, (const char *)utf8, (size_t)size,
-                                        (*env)->GetDirectBufferAddress(env, workspace), model->workspace_size, &answer);
+  svdcnn_status status = svdcnn_predict_best(model, (const char *)utf8, (size_t)size,
+                                             (*env)->GetDirectBufferAddress(env, workspace), model->workspace_size,
+                                             &answer);
   (*env)->ReleaseByteArrayElements(env, text, utf8, JNI_ABORT);
-  if (status != SVDCNN_OK) return failure(env, status);
-  (*env)->SetFloatArrayRegion(env, logits, 0, labels, answer.logits);
-  (*env)->SetBooleanArrayRegion(env, truncated, 0, 1, &(jboolean){answer.truncated != 0});
-  return NULL;
+  if (status != SVDCNN_OK) {
+    (*env)->ThrowNew(env, (*env)->FindClass(env, "java/lang/IllegalStateException"), svdcnn_message(status));
+    return 0;
+  }
+  const jint fields[] = {(jint)answer.label, (jint)answer.truncated, (jint)answer.given_count};
+  const jsize given_at = sizeof fields / sizeof *fields;
+  (*env)->SetIntArrayRegion(env, found, 0, given_at, fields);
+  (*env)->SetIntArrayRegion(env, found, given_at, (jsize)answer.given_count, (const jint *)answer.given);
+  (*env)->SetFloatArrayRegion(env, logits, 0, (jsize)model->labels, answer.logits);
+  return answer.score;
 }

@@ -79,7 +79,7 @@ public final class Probe {
       for (int index = 0; index < logits.length; index++) {
         logits[index] = (float) cases.getJSONObject(at).getJSONArray("logits").getDouble(index);
       }
-      answers.put(toJson(new Prediction(task, logits, false)));
+      answers.put(toJson(task.decide(logits, false)));
     }
     return answers;
   }

@@ -2,11 +2,15 @@ package org.svdcnn;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 
 /** Owns all the core's memory, in direct buffers, so that the C side has nothing to free. */
 final class CoreEngine extends TextEngine {
   // Far past any model's length. It cannot be that length, since folding drops characters.
   private static final int USUALLY_ENOUGH = 1_000_000;
+
+  // The places in `found`, as core_jni.c fills it. The given labels come last.
+  private static final int LABEL = 0, TRUNCATED = 1, GIVEN_COUNT = 2, GIVEN = 3;
 
   static {
     System.loadLibrary("svdcnn_core");
@@ -14,6 +18,7 @@ final class CoreEngine extends TextEngine {
 
   private final ByteBuffer bytes; // the core reads the weights in place, so they must stay mapped
   private final ByteBuffer model = ByteBuffer.allocateDirect(modelSize()); // an svdcnn_model
+  private final int[] found;
   private ByteBuffer workspace; // null once closed
 
   CoreEngine(ByteBuffer bytes) throws IOException {
@@ -22,26 +27,36 @@ final class CoreEngine extends TextEngine {
     if (failure != null) {
       throw new IOException(failure);
     }
+    found = new int[GIVEN + labels(model)];
     workspace = ByteBuffer.allocateDirect(workspaceSize(model));
   }
 
   @Override
-  boolean run(CharSequence text, float[] logits) {
-    // The start of a huge text nearly always fills the model, which saves copying the rest.
-    if (text.length() > USUALLY_ENOUGH && runWhole(text.subSequence(0, USUALLY_ENOUGH), logits)) {
-      return true;
-    }
-    return runWhole(text, logits);
+  void setThreshold(double threshold) {
+    replaceThreshold(model, threshold);
   }
 
-  private boolean runWhole(CharSequence text, float[] logits) {
-    byte[] utf8 = new byte[(int) Math.min(3L * text.length(), Integer.MAX_VALUE)];
-    boolean[] truncated = new boolean[1];
-    String failure = predict(bytes, model, workspace, utf8, encode(text.toString(), utf8), logits, truncated);
-    if (failure != null) {
-      throw new IllegalStateException("the C core cannot run the model (" + failure + ")");
+  @Override
+  Prediction predict(CharSequence text, Task task) {
+    if (GIVEN + task.labels.size() != found.length) {
+      throw new IllegalStateException("the C core cannot run the model (its labels are not its manifest's)");
     }
-    return truncated[0];
+    // The start of a huge text nearly always fills the model, which saves copying the rest.
+    if (text.length() > USUALLY_ENOUGH) {
+      Prediction ofStart = predictWhole(text.subSequence(0, USUALLY_ENOUGH), task);
+      if (ofStart.isTruncated()) {
+        return ofStart;
+      }
+    }
+    return predictWhole(text, task);
+  }
+
+  private Prediction predictWhole(CharSequence text, Task task) {
+    byte[] utf8 = new byte[(int) Math.min(3L * text.length(), Integer.MAX_VALUE)];
+    float[] logits = new float[task.labels.size()];
+    double score = predictBest(bytes, model, workspace, utf8, encode(text.toString(), utf8), logits, found);
+    int[] given = Arrays.copyOfRange(found, GIVEN, GIVEN + found[GIVEN_COUNT]);
+    return new Prediction(task, logits, found[LABEL], score, given, found[TRUNCATED] != 0);
   }
 
   /**
@@ -78,16 +93,20 @@ final class CoreEngine extends TextEngine {
   /** Returns what went wrong, or null. */
   private static native String load(ByteBuffer model, ByteBuffer bytes);
 
+  private static native int labels(ByteBuffer model);
+
+  private static native void replaceThreshold(ByteBuffer model, double threshold);
+
   /**
-   * Returns what went wrong, or null. It takes {@code bytes} only to keep them mapped: R8 removes a
-   * field that Java never reads.
+   * Fills {@code logits} and {@code found}, and returns the best label's score. It takes {@code bytes}
+   * only to keep them mapped: R8 removes a field that Java never reads.
    */
-  private static native String predict(
+  private static native double predictBest(
       ByteBuffer bytes,
       ByteBuffer model,
       ByteBuffer workspace,
       byte[] text,
       int size,
       float[] logits,
-      boolean[] truncated);
+      int[] found);
 }

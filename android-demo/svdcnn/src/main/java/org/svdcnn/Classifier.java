@@ -69,6 +69,9 @@ public final class Classifier implements Closeable {
       throw new IOException(name + ": " + error.getMessage(), error);
     }
     task = threshold == null ? info.task : info.task.withThreshold(threshold);
+    if (threshold != null && engine instanceof TextEngine) {
+      ((TextEngine) engine).setThreshold(threshold);
+    }
   }
 
   public ModelInfo getInfo() {
@@ -83,20 +86,18 @@ public final class Classifier implements Closeable {
    */
   public Prediction predict(CharSequence text) {
     Ids ids = info.encoder == null ? null : info.encoder.encode(text);
-    boolean truncated;
-    float[] logits = new float[info.getLabels().size()];
+    float[] logits;
     synchronized (lock) {
       if (engine == null) {
         throw new IllegalStateException("the classifier is closed");
       }
       if (ids == null) {
-        truncated = ((TextEngine) engine).run(text, logits);
-      } else {
-        engine.run(Arrays.copyOf(ids.values, info.window.covering(ids.values.length)), logits);
-        truncated = ids.truncated;
+        return ((TextEngine) engine).predict(text, task);
       }
+      logits = new float[task.labels.size()];
+      engine.run(Arrays.copyOf(ids.values, info.window.covering(ids.values.length)), logits);
     }
-    return new Prediction(task, logits, truncated);
+    return task.decide(logits, ids.truncated);
   }
 
   /** Waits for a prediction that is under way, and frees the engine. A second call does nothing. */

@@ -2,7 +2,6 @@ package org.svdcnn;
 
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -10,54 +9,47 @@ import java.util.Map;
 
 /** One text's labels. It never changes. Of labels that tie, the model's first comes first. */
 public final class Prediction {
-  private final Task task;
+  private final List<String> names;
+  private final boolean multiLabel;
   private final float[] logits;
-  private final boolean truncated;
   private final int best;
-  private final double total; // of the softmax's weights, where the labels compete
+  private final double score;
+  private final int[] given; // the labels that reach their threshold, the best first
+  private final boolean truncated;
 
-  Prediction(Task task, float[] logits, boolean truncated) {
-    this.task = task;
+  /** An answer that the C core, or {@link Task#decide}, has found. */
+  Prediction(Task task, float[] logits, int best, double score, int[] given, boolean truncated) {
+    names = task.labels;
+    multiLabel = task.multiLabel;
     this.logits = logits;
+    this.best = best;
+    this.score = score;
+    this.given = given;
     this.truncated = truncated;
-    int top = 0;
-    for (int index = 1; index < logits.length; index++) {
-      if (logits[index] > logits[top]) {
-        top = index;
-      }
-    }
-    best = top;
-    double sum = 0;
-    if (!task.multiLabel) {
-      for (int index = 0; index < logits.length; index++) {
-        sum += weight(index);
-      }
-    }
-    total = sum;
   }
 
   /** The likeliest label, even where it is below its threshold. */
   public String getLabel() {
-    return task.labels.get(best);
+    return names.get(best);
   }
 
   /** The likeliest label's probability. */
   public double getScore() {
-    return score(best);
+    return score;
   }
 
   /** The labels that reach their threshold, the best first. Only a multi-label model gives several. */
   public List<String> getLabels() {
     List<String> labels = new ArrayList<>();
-    for (int index : ranked(given())) {
-      labels.add(task.labels.get(index));
+    for (int index : given) {
+      labels.add(names.get(index));
     }
     return Collections.unmodifiableList(labels);
   }
 
   /** Whether no label reaches its threshold. */
   public boolean isUnsure() {
-    return given().isEmpty();
+    return given.length == 0;
   }
 
   /** Whether the text was longer than the model reads, so that the answer is for its start alone. */
@@ -65,49 +57,25 @@ public final class Prediction {
     return truncated;
   }
 
-  /** Every label's probability, the best first. Each call sorts them anew. */
+  /** Every label's probability, the best first. Each call finds and sorts them anew. */
   public Map<String, Double> getScores() {
     List<Integer> all = new ArrayList<>(logits.length);
     for (int index = 0; index < logits.length; index++) {
       all.add(index);
     }
     Map<String, Double> scores = new LinkedHashMap<>();
-    for (int index : ranked(all)) {
-      scores.put(task.labels.get(index), score(index));
+    for (int index : Task.ranked(all, logits)) {
+      scores.put(names.get(index), scoreOf(index));
     }
     return Collections.unmodifiableMap(scores);
   }
 
-  private List<Integer> given() {
-    List<Integer> given = new ArrayList<>();
-    for (int index = 0; index < logits.length; index++) {
-      if ((task.multiLabel || index == best) && score(index) >= task.scoreNeeded(index)) {
-        given.add(index);
-      }
+  /** In Java, since a prediction may outlive its engine. */
+  private double scoreOf(int index) {
+    if (multiLabel && logits[index] != logits[best]) {
+      return Task.sigmoid(logits[index]);
     }
-    return given;
-  }
-
-  /** By logit, since the scores of unequal logits can round to the same number. */
-  private List<Integer> ranked(List<Integer> indexes) {
-    Collections.sort(
-        indexes,
-        new Comparator<Integer>() {
-          @Override
-          public int compare(Integer left, Integer right) {
-            // Adding zero turns -0 into 0, which Float.compare would rank apart.
-            return Float.compare(logits[right] + 0f, logits[left] + 0f);
-          }
-        });
-    return indexes;
-  }
-
-  private double score(int index) {
-    return task.multiLabel ? 1 / (1 + Math.exp(-logits[index])) : weight(index) / total;
-  }
-
-  private double weight(int index) {
-    return Math.exp((double) logits[index] - logits[best]);
+    return score * Math.exp((double) logits[index] - logits[best]);
   }
 
   @Override

@@ -1,6 +1,9 @@
 package org.svdcnn;
 
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 
 /** What a model's logits mean: its labels, whether they compete, and the score that each needs. */
@@ -30,6 +33,54 @@ final class Task {
       return thresholds[label];
     }
     return Math.max(thresholds[label], multiLabel ? 0.001 : 3.0 / (2 * labels.size() + 1));
+  }
+
+  /** Finds the answer, for an engine that gives only logits. */
+  Prediction decide(float[] logits, boolean truncated) {
+    int best = 0;
+    for (int index = 1; index < logits.length; index++) {
+      if (logits[index] > logits[best]) {
+        best = index;
+      }
+    }
+    double score = multiLabel ? sigmoid(logits[best]) : softmaxOfBest(logits, best);
+    List<Integer> reached = new ArrayList<>();
+    for (int index = 0; index < logits.length; index++) {
+      if (index == best ? score >= scoreNeeded(index) : multiLabel && sigmoid(logits[index]) >= scoreNeeded(index)) {
+        reached.add(index);
+      }
+    }
+    return new Prediction(this, logits, best, score, ranked(reached, logits), truncated);
+  }
+
+  private static double softmaxOfBest(float[] logits, int best) {
+    double total = 0;
+    for (float logit : logits) {
+      total += Math.exp((double) logit - logits[best]);
+    }
+    return 1 / total;
+  }
+
+  static double sigmoid(double logit) {
+    return 1 / (1 + Math.exp(-logit));
+  }
+
+  /** Sorts labels, the best first. By logit, since the scores of unequal logits can round to the same number. */
+  static int[] ranked(List<Integer> indexes, final float[] logits) {
+    Collections.sort(
+        indexes,
+        new Comparator<Integer>() {
+          @Override
+          public int compare(Integer left, Integer right) {
+            // Adding zero turns -0 into 0, which Float.compare would rank apart.
+            return Float.compare(logits[right] + 0f, logits[left] + 0f);
+          }
+        });
+    int[] ranking = new int[indexes.size()];
+    for (int place = 0; place < ranking.length; place++) {
+      ranking[place] = indexes.get(place);
+    }
+    return ranking;
   }
 
   /** False for NaN too. */

@@ -4,40 +4,34 @@ import ctypes
 import json
 import random
 import unicodedata
-from ctypes import byref, c_double, c_size_t
 from functools import cache
 
 import numpy as np
 import pytest
 from core.golden_models import MULTIPLIERS, answer_model, encoder_model, summing_model
+from core.library import Core, library
 from hypothesis import given
 from hypothesis import strategies as st
 
-from svdcnn.base import SvdcnnError
 from svdcnn.corpus import Corpus, read_labels
 from svdcnn.export.check import choose_texts
 from svdcnn.export.lower import lower
 from svdcnn.export.pipeline import choose_scheme, convert, finish
 from svdcnn.models import Checkpoint
-from svdcnn.runtime import Classifier, native
+from svdcnn.runtime import Classifier
 from svdcnn.runtime.encoder import Encoder
-from svdcnn.runtime.native import Core
 
-from support import FIXTURES, ROOT, require_tool, shared
+from support import FIXTURES, ROOT, shared
 from typing_styles import ALPHABET, FOLDING, awkward_texts
 
 pytestmark = pytest.mark.core
 
 GOLDEN = json.loads((ROOT / "docs" / "golden.json").read_text())
+CONVS = FIXTURES / "model-v1.svdcnn"
 ENCODERS = GOLDEN["encoders"] + GOLDEN["folded_encoders"]
 SHORT = [
     {"alphabet": ALPHABET, "folding": FOLDING, "lowercase": True, "max_chars": most} for most in (1, 2, 5)
 ]
-
-
-@pytest.fixture(autouse=True, scope="module")
-def compiler():
-    require_tool("cc")
 
 
 @cache
@@ -56,8 +50,7 @@ def utf8(text):
 
 
 def is_truncated(core, text):
-    core(utf8(text))
-    return core._answer.truncated == 1
+    return core.predict_best(utf8(text))["truncated"] == 1
 
 
 def test_golden_ids():
@@ -110,7 +103,8 @@ def test_a_table_sums_a_long_text_in_pieces_as_the_format_says(kind, max_chars):
         numbers.integers(-127, 128, (997, 20), "i1"),
     )
     codes[0] = table[0] = 0
-    core, encode = Core(summing_model(settings, codes, table, runs)), Encoder(**settings)
+    content = summing_model(settings, codes, table, runs)
+    core, plain, encode = Core(content), Core(content, "plain"), Encoder(**settings)
 
     generator = random.Random(0)
     pieces = [*awkward_texts(50), "a" * 100, " " * 200, "aΣ", "Σ" + "'" * 150, marks[::-1]]
@@ -120,54 +114,75 @@ def test_a_table_sums_a_long_text_in_pieces_as_the_format_says(kind, max_chars):
         ahead = np.lib.stride_tricks.sliding_window_view(codes[np.pad(ids, (0, 16))], 16)
         hashes = (ahead * MULTIPLIERS).cumsum(1)[:, np.array(runs) - 1]
         sums = table[hashes % len(table)].sum((0, 1))
-        assert np.rint(core(utf8(text)) * np.sqrt(len(ids) + 1)).tolist() == sums.tolist()
+        for each in (core, plain):
+            logits = np.array(each.predict_best(utf8(text))["logits"])
+            assert np.rint(logits * np.sqrt(len(ids) + 1)).tolist() == sums.tolist()
         assert is_truncated(core, text) == encode.is_truncated(text)
 
 
 def test_a_table_s_workspace_does_not_grow_with_the_model_s_length():
     models = [encoder_model(SHORT[0] | {"max_chars": length}) for length in (512, 4096, 8192)]
-    assert len({Core(model).workspace_size for model in models}) == 1
+    assert len({Core(model).of_model("workspace_size") for model in models}) == 1
 
 
-def answer_of(core, text):
-    core(text)
-    answer, count = core._answer, core._model.labels
-
-    def array(address, kind, size):
-        return list((kind * size).from_address(address))
-
-    ranking = array(answer.ranking, ctypes.c_uint32, count)
-    assert answer.label == ranking[0] and answer.unsure == (not answer.given_count)
-    scores = array(answer.scores, c_double, count)
-    return (
-        ranking,
-        [scores[label] for label in ranking],
-        array(answer.given, ctypes.c_uint32, answer.given_count),
-    )
-
-
-def test_golden_answers():
+@pytest.mark.parametrize("kernels", [None, "plain"])
+def test_golden_answers_whole_or_in_two_steps(kernels):
     for entry in GOLDEN["answers"]:
         for case in entry["cases"]:
-            ranking, scores, chosen = answer_of(Core(answer_model(entry, case)), b"any text")
-            assert [entry["labels"][label] for label in ranking] == case["ranked"]
+            core = Core(answer_model(entry, case), kernels)
+            found = core.predict(b"any text")
+            assert [entry["labels"][label] for label in found["ranking"]] == case["ranked"]
+            scores = [found["scores"][label] for label in found["ranking"]]
             assert scores == pytest.approx(case["scores"], abs=1e-9)
-            assert [entry["labels"][label] for label in chosen] == case["labels"]
+            assert (found["label"], found["score"]) == (found["ranking"][0], scores[0])
+            assert [entry["labels"][label] for label in found["given"]] == case["labels"]
+            assert found["unsure"] == case["unsure"]
+            assert core.predict_best(b"any text") == found | {"ranking": None, "scores": None}
+            assert core.rank(found["logits"]) == found
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.parametrize("count", [2, 5, 63, 64, 65, 129, 1000])
+def test_any_number_of_labels_is_ranked_with_ties_in_their_order(count, multi_label):
+    numbers = np.random.default_rng(count)
+    entry = {"labels": [*map(str, range(count))], "multi_label": multi_label, "threshold": 0.02}
+    for spread in (0.4, 5, 400):
+        logits = np.float32(numbers.normal(0, spread, count).round())  # with zeros of both signs
+        content = answer_model(entry, {"logits": logits.tolist()})
+        expected = Classifier(content).task.predict(logits)
+        for core in (Core(content), Core(content, "plain")):
+            found, best = core.rank(logits), core.predict_best(b"")
+            scores = {str(label): found["scores"][label] for label in found["ranking"]}
+            assert [*scores] == [*expected.scores]
+            assert scores == pytest.approx(expected.scores, rel=1e-12, abs=1e-300)
+            assert (str(best["label"]), best["score"]) == next(iter(scores.items()))
+            assert best["given"] == found["given"] == [*map(int, expected.labels)]
+
+
+def test_the_accessors_give_the_model_s_fields():
+    core, manifest = Core(CONVS.read_bytes(), "plain"), Classifier.load(CONVS).manifest
+    found = [*map(core.of_model, ("labels", "multi_label", "max_chars", "has_convs", "kernels"))]
+    assert found == [3, 0, manifest.max_chars, 1, b"plain"]
+    assert json.loads(core.of_model("manifest"))["labels"] == [*manifest.labels]
+    table = Core(answer_model({"labels": "ab", "multi_label": True, "threshold": 0.5}, {"logits": [0, 1]}))
+    assert [*map(table.of_model, ("labels", "multi_label", "has_convs"))] == [2, 1, 0]
 
 
 def test_the_api_refuses_bad_arguments():
-    content, library = (FIXTURES / "model-v1.svdcnn").read_bytes(), native._library()
+    content, api = CONVS.read_bytes(), library()
     core = Core(content)
-    model, (workspace, size, answer) = byref(core._model), core._rest
-    assert library.svdcnn_predict(model, b"a", c_size_t(1), workspace, c_size_t(size.value - 1), answer) == 6
-    assert library.svdcnn_predict(model, None, c_size_t(1), workspace, size, answer) == 7
-    assert [library.svdcnn_set_threshold(model, c_double(each)) for each in (1.5, np.nan, 1)] == [7, 7, 0]
-    assert answer_of(core, b"red light")[2] == [] and not library.svdcnn_label(model, 3)
+    model, (workspace, size, answer) = core.model, core.rest
+    for predict in (api.svdcnn_predict, api.svdcnn_predict_best):
+        assert predict(model, b"a", 1, workspace, size - 1, answer) == 6
+        assert predict(model, None, 1, workspace, size, answer) == 7
+    assert api.svdcnn_rank(model, None, workspace, size, answer) == 7
+    assert api.svdcnn_rank(model, bytes(12), workspace, size - 1, answer) == 6
+    assert [api.svdcnn_set_threshold(model, each) for each in (1.5, np.nan, 1)] == [7, 7, 0]
+    assert core.predict(b"red light")["given"] == [] and not api.svdcnn_label(model, 3)
+    assert api.svdcnn_set_kernels(model, b"avx") == 7
     shifted = ctypes.create_string_buffer(b"." + content)
-    assert library.svdcnn_load(model, byref(shifted, 1), c_size_t(len(content))) == 5
-    assert library.svdcnn_predict(model, b"a", c_size_t(1), workspace, size, answer) == 7
-    with pytest.raises(SvdcnnError, match="no avx kernels"):
-        Core(content, "avx")
+    assert api.svdcnn_load(model, ctypes.byref(shifted, 1), len(content)) == 5
+    assert api.svdcnn_predict(model, b"a", 1, workspace, size, answer) == 7
 
 
 @pytest.mark.parametrize("name", ["built-in", "massive", "ag_news"])
@@ -184,12 +199,12 @@ def test_it_agrees_with_int8_tflite_and_keeps_the_accuracy(name):
     rows = list(Corpus(shared(f"data/{data}/test.csv")))
     scheme = choose_scheme(checkpoint, lower(checkpoint.model), texts)
 
-    def labels_of(content, engine=None):
-        classifier = Classifier(content, engine=engine)
+    def labels_of(content):
+        classifier = Classifier(content)
         return np.array(classifier.labels)[classifier.logits_many(row.text for row in rows).argmax(1)]
 
     ours, lite = (finish(checkpoint, scheme, format).content for format in ("svdcnn", "tflite"))
-    found, truth = labels_of(ours, "svdcnn-native"), np.array([row.label for row in rows])
+    found, truth = labels_of(ours), np.array([row.label for row in rows])
     in_float = 0.893 if name == "ag_news" else np.mean(labels_of(convert(checkpoint).content) == truth)
     assert len(ours) < len(lite) and np.mean(found == labels_of(lite)) >= 0.99
     assert np.mean(found == truth) >= in_float - 0.003

@@ -1,0 +1,35 @@
+"""Build the C core into the package, as the extension svdcnn.runtime._native. pyproject.toml has the rest."""
+
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+# Relative, as setuptools requires, to this folder or to predict-only.
+RUNTIME = Path(os.path.relpath(Path(__file__).resolve().parent / "runtime"))
+
+
+def files(pattern: str) -> list[str]:
+    found = [*RUNTIME.glob(f"core/{pattern}"), *RUNTIME.glob(f"python/{pattern}")]
+    return sorted(path.as_posix() for path in found if path.name not in ("wasm.c", "example.c"))
+
+
+native = Extension(
+    "svdcnn.runtime._native",
+    sources=files("*.c"),
+    depends=files("*.h"),
+    include_dirs=[str(RUNTIME / "core")],
+    # Python has checked the checksum by the time that the core sees a file.
+    define_macros=[("SVDCNN_NO_CHECKSUM", None)],
+    # $CFLAGS replaces Python's own flags, and with them the optimisation.
+    extra_compile_args=[] if sys.platform == "win32" else ["-O2", "-g0", "-fvisibility=hidden"],
+    py_limited_api=True,
+    optional=True,  # with no compiler, the core runs as WebAssembly
+)
+
+if sysconfig.get_config_var("Py_GIL_DISABLED"):  # a free-threaded Python lacks the stable ABI
+    setup()
+else:
+    setup(ext_modules=[native], options={"bdist_wheel": {"py_limited_api": "cp311"}})
