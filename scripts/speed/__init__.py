@@ -1,0 +1,1 @@
+"""The default model's speed, through public calls. See docs/performance.md."""
