@@ -39,5 +39,10 @@ Report = Annotated[
     Path | None,
     Option("--report", metavar="FILE", help="Also write the whole report, as .html, .md or .json."),
 ]
-Threads = Annotated[int, Option(metavar="N", min=1, max=256, help="Threads for one prediction.")]
+Threads = Annotated[
+    int,
+    Option(
+        metavar="N", min=1, max=256, help="Threads for one prediction. The C core gives each its own texts."
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on stdout.")]

@@ -54,7 +54,7 @@ def with_offsets(graph: Graph, manifest: Manifest, blank_logits: Floats) -> Grap
     """
     assert isinstance(graph.pool, Average)
     bare = (replace(graph, gate=None, resizable=windowed) for windowed in (False, True))
-    offsets = np.stack([blank_logits - load(write(each, manifest))[1](b"") for each in bare])
+    offsets = np.stack([blank_logits - load(write(each, manifest))[1]("") for each in bare])
     return replace(graph, pool=replace(graph.pool, offsets=offsets), resizable=True)
 
 

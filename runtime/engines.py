@@ -72,7 +72,7 @@ class Engine:
         """A session for one caller at a time. It stays ready for this many `windows`, to save resizing."""
         if self.format == "svdcnn":
             core = self.runner(content, read_manifest(content), threads, None)
-            return lambda text: core.logits_many((text or "",))[0]
+            return lambda text: core.logits_many((text,))[0]
         library = self.library()
         try:
             if self.format == "onnx":

@@ -28,8 +28,14 @@ class Scripted(Classifier):
         self.manifest = replace(self.manifest, labels=labels, **fields)
         self.labels, self.task, self._logits = labels, self.manifest.task(), np.float32(logits)
 
-    def logits(self, text):
-        return self._logits[int(text.split()[1])]
+    def logits_many(self, texts):
+        return self._logits[[int(text.split()[1]) for text in texts]]
+
+    def predict(self, text):
+        return self.task.predict(self.logits_many([text])[0])
+
+    def predict_many(self, texts):
+        return [*map(self.predict, texts)]
 
 
 def rows_of(labels):
