@@ -28,7 +28,7 @@ def dataset_for(config: Config, corpus: Corpus, seed: int, *, add_new: bool = Fa
     if corpus.multi_label != config.multi_label:
         raise SvdcnnError("the data was read as multi-label, and the checkpoint gives one label a text")
     dataset, labels = read_dataset(corpus, seed, known=config.labels), config.labels
-    new, sizes = dataset.labels[len(labels) :], dataset.train.members(len(dataset.labels)).sum(0)
+    new, sizes = dataset.labels[len(labels) :], dataset.sizes()
     unnamed = list(labels) == [str(number + 1) for number in range(len(labels))]
     # Class numbers from 0 against a snapshot's from 1 would match in part, and all be wrong.
     if (unnamed and new == ("0",)) or (not sizes[: len(labels)].any() and (unnamed or not add_new)):

@@ -16,6 +16,7 @@ from svdcnn.base.sizes import parse_size
 from svdcnn.base.terminal import Progress, counted, no_progress
 from svdcnn.benchmarks.timing import Job, interleave
 from svdcnn.corpus.reader import Data, as_corpus
+from svdcnn.corpus.redaction import redact
 from svdcnn.evaluation.held_out import Scored
 from svdcnn.evaluation.scoring import some
 from svdcnn.export.pipeline import classifier_for, convert, exported_bytes
@@ -41,7 +42,8 @@ from svdcnn.models.weights import restore
 from svdcnn.runtime.classifier import Classifier
 from svdcnn.training.calibration import Calibration
 from svdcnn.training.dataset import Dataset, joined, with_test
-from svdcnn.training.features import gate_for, with_rows
+from svdcnn.training.distil import Distiller
+from svdcnn.training.features import gate_for, learns_english, with_rows
 from svdcnn.training.neural.batches import Batches, Labeller
 from svdcnn.training.neural.fit import fit
 from svdcnn.training.neural.learners import learner_for
@@ -138,7 +140,10 @@ def shrink_model(
         progress("choosing channels", 0, 1)
         bare, last_gate = original.with_gate(None), _gate_of_shape(run, original, gate, dataset)
         config, widths = fitting_config(bare, room, priorities(ranking) if ranking else {})
-        whole = replace(dataset, train=joined([dataset.train, dataset.validation], len(dataset.labels)))
+        held = replace(dataset.validation, texts=redact(dataset.validation.texts))
+        whole = replace(
+            dataset, train=joined([dataset.train, held], len(dataset.labels)), validation=held.take([])
+        )
         with threadpool_limits(1, "blas"):  # as in training
             validated, shrunk, taken = _recovered(run, dataset, whole, bare, config, widths, effort)
         seen = (dataset if shrunk is validated else whole).train
@@ -168,7 +173,7 @@ def shrink_model(
 
 
 def _require_every_label(dataset: Dataset, name: str) -> None:
-    sizes = dataset.train.members(len(dataset.labels)).sum(0)
+    sizes = dataset.sizes()
     if absent := [label for label, size in zip(dataset.labels, sizes, strict=True) if not size]:
         raise SvdcnnError(
             f"{name} has no rows of {some(absent)}, which the smaller model would forget: add some"
@@ -212,7 +217,8 @@ def _recovered(
     if not config.ngrams:
         return _distilled(run, dataset, original, config, widths, effort)
     # With other rows every hash changes, so the table is learnt again. Convs need their head to stay.
-    tables, head = Trainer(run, config), None if config.is_table else original.table.head
+    distiller = Distiller(run, config, whole, None) if learns_english(whole.train, config) else None
+    tables, head = Trainer(run, config, distiller), None if config.is_table else original.table.head
     first = tables.fit(dataset, "training the table", head)
     if not first.finished:
         raise SvdcnnError(

@@ -1,35 +1,31 @@
-"""The pretrained encoder of `--teacher`. It stays frozen, and only turns texts into vectors."""
+"""The default pretrained encoders of `--teacher`. The English one runs on ONNX Runtime, with no torch."""
 
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
-import torch
+from joblib import cpu_count
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-from torch import Tensor, nn
+from sklearn.preprocessing import normalize
 
 from svdcnn.base.errors import SvdcnnError, first_line
-from svdcnn.models.predict import by_length, has_bfloat16, padded
-from svdcnn.runtime.encoder import Floats, Ids
-from svdcnn.runtime.folding import normalize
+from svdcnn.runtime.encoder import Floats
+from svdcnn.runtime.engines import choose_engine
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_ENGLISH_IN_ONNX = "Xenova/all-MiniLM-L6-v2"
 # So that a change on the hub does not change anyone's model.
 REVISIONS = {
     ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    _ENGLISH_IN_ONNX: "751bff37182d3f1213fa05d7196b954e230abad9",
 }
-_MAX_TOKENS = 256
-
-
-def require_transformers() -> None:
-    if not find_spec("transformers"):
-        raise SvdcnnError("--teacher needs the teacher extra: pip install 'svdcnn[teacher]'")
+_MOST_TOKENS, _TOKENS_AT_ONCE = 256, 512
 
 
 def default_encoder(texts: Sequence[str]) -> str:
@@ -38,60 +34,58 @@ def default_encoder(texts: Sequence[str]) -> str:
     return ENGLISH if sum(word in ENGLISH_STOP_WORDS for word in words) > 0.2 * len(words) else MULTILINGUAL
 
 
-def load_encoder(name: str) -> tuple[Any, Any]:
-    """Return the model and its tokenizer, from a folder or the hub. None of its own code is run."""
+def prepare_hub() -> None:
+    """Require the teacher's libraries, and keep the hub's client from reporting usage or logging retries."""
+    if not find_spec("transformers"):
+        raise SvdcnnError("--teacher needs the teacher extra: pip install 'svdcnn[teacher]'")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import transformers
+    import huggingface_hub.utils  # noqa: F401 (it sets its own level first)
 
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # or it logs each retry
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    options: dict[str, Any] = {"revision": REVISIONS.get(name, "main"), "trust_remote_code": False}
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Turn any failure to load an encoder into one line."""
     try:
-        config = transformers.AutoConfig.from_pretrained(name, **options)
-        model = transformers.AutoModel.from_pretrained(name, config=config, dtype="float32", **options)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, config=config, **options)
+        yield
     except Exception as error:  # the hub, its HTTP client and each file's parser have types of their own
         raise SvdcnnError(
             f"cannot load the teacher {name} ({first_line(error)}): "
             "check the connection, or give --teacher-model a folder that holds a pretrained encoder"
         ) from error
-    if config.is_encoder_decoder or tokenizer.pad_token_id is None:
-        raise SvdcnnError(f"{name} is not a text encoder: give --teacher-model one such as {ENGLISH}")
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise SvdcnnError(f"{name} has no tokenizer: save one in the same folder")
-    return model, tokenizer
 
 
-class PretrainedEncoder:
-    """A text's vector is the mean of its tokens', at a length of 1."""
+class MiniLM:
+    """The English encoder in int8, which is several times as fast on a CPU as in PyTorch."""
 
-    def __init__(self, name: str, device: torch.device) -> None:
-        self.name, self._device, (model, self._tokenizer) = name, device, load_encoder(name)
-        self._model = model.eval().to(self._device, torch.bfloat16 if has_bfloat16(self._device) else None)
-        positions = getattr(model.config, "max_position_embeddings", _MAX_TOKENS + 2)
-        self._tokens = min(_MAX_TOKENS, positions - 2)  # RoBERTa's positions start at 2
+    def __init__(self) -> None:
+        from huggingface_hub import hf_hub_download
+        from tokenizers import Tokenizer
 
-    @torch.inference_mode()
+        runtime = choose_engine("onnx").library()
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = cpu_count()  # its own count ignores taskset
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        with loading(ENGLISH):
+            model, tokenizer = (
+                hf_hub_download(_ENGLISH_IN_ONNX, name, revision=REVISIONS[_ENGLISH_IN_ONNX])
+                for name in ("onnx/model_quantized.onnx", "tokenizer.json")
+            )
+            self._session = runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+            self.tokenizer = Tokenizer.from_file(tokenizer)
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(_MOST_TOKENS)
+
     def vectors(self, texts: Sequence[str]) -> Floats:
+        """Return the mean of each text's tokens, at a length of 1. Texts of one length run together."""
         valid = [text.encode(errors="ignore").decode() for text in texts]
-        found = self._tokenizer(valid, truncation=True, max_length=self._tokens)["input_ids"]
-        ids = [np.array(own or [self._tokenizer.pad_token_id], np.int32) for own in found]
-        return np.asarray(by_length(self._vectors, ids))
-
-    def _vectors(self, texts: Sequence[Ids]) -> Tensor:
-        ids = padded(texts, max(map(len, texts)), self._tokenizer.pad_token_id).to(self._device)
-        mask = (torch.arange(ids.shape[1]) < torch.tensor([*map(len, texts)])[:, None]).to(self._device)
-        tokens = self._model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-        return nn.functional.normalize((tokens.float() * mask[..., None]).sum(1))
-
-    def whole_words(self, alphabet: str, count: int) -> list[str]:
-        """Return the first tokens, and so the commonest, that are whole words which `alphabet` can spell."""
-        letters, tokenizer, numbers = set(alphabet), self._tokenizer, range(len(self._tokenizer))
-        spelt = {word.strip(): at for at, word in enumerate(tokenizer.batch_decode([[at] for at in numbers]))}
-        usable = [word for word in spelt if word.isalpha() and letters.issuperset(normalize(word))]
-        tokens = tokenizer(usable, add_special_tokens=False)["input_ids"] if usable else []
-        pairs = zip(usable, tokens, strict=True)
-        return [
-            word for word, ids in pairs if ids[-1:] == [spelt[word]] and (len(ids) == 1 or not word.isascii())
-        ][:count]
+        tokens = [found.ids for found in self.tokenizer.encode_batch(valid)]
+        lengths, vectors = np.array([*map(len, tokens)]), np.zeros((len(texts), 384), np.float32)
+        for length in np.unique(lengths):
+            places, step = np.flatnonzero(lengths == length), _TOKENS_AT_ONCE // length
+            for start in range(0, len(places), step):
+                ids = np.array([tokens[at] for at in places[start : start + step]], np.int64)
+                inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+                vectors[places[start : start + step]] = self._session.run(None, inputs)[0].mean(1)
+        return np.asarray(normalize(vectors))

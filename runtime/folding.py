@@ -36,6 +36,17 @@ _PLAIN = (
     | dict.fromkeys("\u2010\u2012\u2013\u2014\u2015\u2212", "-")
     | {"\u0131": "i"}
 )
+# Cyrillic, Greek, Armenian and phonetic letters, by the Latin letter that each can pass for.
+_LOOK_ALIKES = {
+    "a": "аАαΑɑ", "b": "вВьЬβΒ", "c": "сСϲϹ", "d": "ԁԀ", "e": "еЕεΕєЄ", "g": "ɡԍց", "h": "һҺнНΗհ",
+    "i": "іІιΙɩ", "j": "јЈϳ", "k": "кКκΚ", "l": "ӏӀ", "m": "мМΜ", "n": "пηΝո", "o": "оОοΟσօՕ",
+    "p": "рРρΡ", "q": "ԛԚ", "r": "г", "s": "ѕЅ", "t": "тТτΤ", "u": "υս", "v": "νѵѴ", "w": "ԝԜω",
+    "x": "хХχΧ", "y": "уУүҮγΥ", "z": "Ζ", "ae": "æÆ", "oe": "œŒ",
+}  # fmt: skip
+_NAMED_FOR_A_LETTER = re.compile(
+    r".*LATIN (?:SMALL |CAPITAL )?LETTER (?:SMALL CAPITAL )?([A-Z])(?: WITH .*)?"
+)
+_RARE, _STRAY = 0.0005, 0.1  # of all the characters, and of the plain letter's count
 # Invisible, but not of the control or format categories: fillers and variation selectors.
 _INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 # The other planes hold only ideographs and private characters, which stay as they are.
@@ -65,26 +76,40 @@ def is_spaced(texts: Sequence[str]) -> bool:
     return sample.count(" ") > 0.05 * len(sample)
 
 
-def alphabet_for(texts: Iterable[str], most: int) -> str:
-    """The space, the digits and the commonest characters of the normalised texts, `most` in all."""
-    counts = Counter("".join(normalize(text) for text in texts))
-    # A character that occurs once is left unknown, so that the unknown id is trained too.
+def alphabet_for(texts: Sequence[str], most: int, always: str = "") -> str:
+    """Return the space, the digits, `always`, and the commonest characters of the texts: `most` in all."""
+    counts, known = Counter("".join(map(normalize, texts))), {*ALWAYS_KNOWN, *always}
+    rare = _RARE * counts.total()
+
+    def is_needed(character: str, count: int) -> bool:
+        # A stray accent or Cyrillic letter reads as the plain letter, or it would hide the word that it is in.
+        if unicodedata.combining(character) or counts[_look_alike(character)[:1]] > count / _STRAY:
+            return count > max(1, rare)
+        # A letter that occurs once is left unknown, so that the unknown id is trained too. An emoji is a word.
+        category = unicodedata.category(character)
+        return category != "Cs" and (count > 1 or category == "So" or f" {character} " in alone)
+
+    alone = {normalize(text) for text in texts if len(text) < 8}
     common = [
-        character
-        for character, count in counts.most_common()
-        if count > 1 and character not in ALWAYS_KNOWN and unicodedata.category(character) != "Cs"
+        found for found, count in counts.most_common() if found not in known and is_needed(found, count)
     ]
-    room = max(0, most - len(ALWAYS_KNOWN))
-    return "".join(sorted([*ALWAYS_KNOWN, *common[:room]]))
+    return "".join(sorted([*known, *common[: max(0, most - len(known))]]))
 
 
 def folding_for(alphabet: str) -> str:
-    """The map that normalises text for this alphabet. It must be made again if the alphabet changes."""
+    """Return the map that normalises text for this alphabet. A character that it lacks reads as a look-alike."""
     _require_space(alphabet)
     known = set(alphabet)
     replacements = {}
-    for point, folded in _replacements().items():
+    for point in _replacements().keys() | _look_alikes().keys():
+        folded = _replacements().get(point, chr(point))
         kept = [each for each in folded if each in known or not unicodedata.combining(each)]
+        if not known.issuperset(kept):
+            # A capital may look like another letter than its small form does: Η is an H, and η an n.
+            nearest = _look_alike(chr(point)) or [
+                each if each in known else _look_alike(each) or each for each in kept
+            ]
+            kept = [*nearest] if known.issuperset(nearest) else kept
         spelt = "".join(each if each in known else STRANGER for each in kept)
         spelt = re.sub(f"{STRANGER}+", STRANGER, spelt)
         unlisted = chr(point) if chr(point) in known else STRANGER
@@ -203,6 +228,22 @@ def _replacements() -> dict[int, str]:
         folded = "".join(map(_plain, folded))
         if folded != character or unicodedata.combining(character):
             found[point] = folded
+    return found
+
+
+def _look_alike(character: str) -> str:
+    return _look_alikes().get(ord(character), "")
+
+
+@cache
+def _look_alikes() -> dict[int, str]:
+    """Return, by code point, the plain letter or digit that a character stands in for."""
+    found = {ord(other): plain for plain, others in _LOOK_ALIKES.items() for other in others}
+    for point in chain(range(0x80, 0x3000), range(0xA720, 0xAB70), range(0x1F100, 0x1F18A)):
+        if letter := _NAMED_FOR_A_LETTER.fullmatch(unicodedata.name(chr(point), "")):
+            found.setdefault(point, letter[1].lower())
+        elif (digit := unicodedata.digit(chr(point), None)) is not None:
+            found[point] = str(digit)
     return found
 
 

@@ -6,40 +6,22 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
-
-from typer import Argument, Option
 
 from scripts.classifiers import jobs
 from scripts.classifiers.contenders import Place, Settings
 from scripts.classifiers.peers import FastText, tune_fasttext
 from scripts.classifiers.sets import SETS, Example, read_examples, shuffled
 from svdcnn import Classifier, train_model
-from svdcnn.base.command import run
 from svdcnn.base.terminal import note
 from svdcnn.corpus import Corpus, Row
 from svdcnn.evaluation.held_out import mistyped
 from svdcnn.export.pipeline import classifier_for
-from svdcnn.report.table import Table, markdown_table
+from svdcnn.report.table import Table
 from svdcnn.training import Training
 
 _FLIPPED = 0.04
 _COOKING_TEST = 3000
 _KEYBOARD = ("qwertyuiop", "asdfghjkl;", "zxcvbnm,.")
-
-
-def benchmark(
-    data: Annotated[Path, Argument(metavar="DATA", help="The folder that holds the data sets.")],
-    studies: Annotated[
-        list[str] | None,
-        Option("--study", metavar="NAME", help="intervals, suspects, unsure or multi-label."),
-    ] = None,
-) -> None:
-    """Measure how far training's intervals, suspects, "unsure" and several labels can be trusted."""
-    jobs.require_known("--study", studies, STUDIES)
-    jobs.use_one_core()
-    for name in studies or STUDIES:
-        print(markdown_table(STUDIES[name](data)), flush=True)
 
 
 def intervals(data: Path) -> Table:
@@ -205,4 +187,6 @@ def _turned_away(classifier: Classifier, texts: Sequence[str]) -> float:
 STUDIES = {"intervals": intervals, "suspects": suspects, "unsure": unsure, "multi-label": multi_label}
 
 if __name__ == "__main__":
-    run(benchmark)
+    jobs.run_studies(
+        STUDIES, "Measure how far training's scores, suspects and unsure answers can be trusted."
+    )

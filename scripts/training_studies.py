@@ -10,23 +10,20 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
 
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
-from typer import Argument, Option
 
 from scripts.classifiers import jobs
 from scripts.classifiers.peers import spaced_out
 from scripts.classifiers.sets import SETS, Example, read_examples, shuffled
 from svdcnn import train_model
-from svdcnn.base.command import run
 from svdcnn.base.sizes import format_size
 from svdcnn.base.terminal import note
 from svdcnn.export.pipeline import classifier_for
-from svdcnn.report.table import Table, markdown_table
+from svdcnn.report.table import Table
 from svdcnn.training import Training
 
 _NEW_ROWS = 40
@@ -45,20 +42,6 @@ _PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
-
-
-def benchmark(
-    data: Annotated[Path, Argument(metavar="DATA", help="The folder that holds the data sets.")],
-    studies: Annotated[
-        list[str] | None,
-        Option("--study", metavar="NAME", help="many-labels, rare-labels, fine-tuning, many-rows or time."),
-    ] = None,
-) -> None:
-    """Measure the default model on many labels, a rare label and a new label, and its training time."""
-    jobs.require_known("--study", studies, STUDIES)
-    jobs.use_one_core()
-    for name in studies or STUDIES:
-        print(markdown_table(STUDIES[name](data)), flush=True)
 
 
 def keyword_texts(labels: int) -> Callable[[int, random.Random], str]:
@@ -227,4 +210,4 @@ STUDIES = {
 }
 
 if __name__ == "__main__":
-    run(benchmark)
+    jobs.run_studies(STUDIES, "Measure the default model on awkward data, and its training time.")

@@ -21,10 +21,11 @@ def pytest_collection_finish():
 
 @pytest.fixture
 def quick_training(monkeypatch):
-    """Train with no gate and no search for wrong labels, which are most of a small file's time."""
+    """Train with no word vectors, gate or search for wrong labels, which are most of a small file's time."""
     from svdcnn.training import train
 
     monkeypatch.setattr(train.Trainer, "with_gates", lambda self, trained, splitter: trained)
+    monkeypatch.setattr(train, "learns_english", lambda *arguments: False)
     monkeypatch.setattr(train, "find_label_errors", lambda *arguments: ((), ()))
 
 

@@ -106,10 +106,11 @@ def _platt(logits: Floats, true: NDArray[np.bool_]) -> tuple[float, float]:
 def unsure_below(task: Task, probabilities: Floats, classes: Classes) -> float:
     """Return the score under which three in five of the held-out mistakes fall, kept between 0.5 and 0.9.
 
-    A few mistakes say little, so it is drawn towards the usual one.
+    It costs at most a tenth of the right answers. A few mistakes say little, so it is drawn towards the usual.
     """
-    wrong = probabilities.max(1)[~task.is_right(probabilities, classes)]
-    found = np.quantile(wrong, 0.6) if len(wrong) else 0.0
+    scores, is_right = probabilities.max(1), task.is_right(probabilities, classes)
+    right, wrong = scores[is_right], scores[~is_right]
+    found = min(np.quantile(wrong, 0.6), np.quantile(right, 0.1)) if len(wrong) and len(right) else 0.0
     drawn = (len(wrong) * found + _PRIOR_COUNT * _USUAL_THRESHOLD) / (len(wrong) + _PRIOR_COUNT)
     return round(float(np.clip(drawn, 0.5, 0.9)), 3)
 

@@ -12,11 +12,13 @@ from scipy import sparse
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import Corpus, Row, describe_row
+from svdcnn.corpus.redaction import redact
 from svdcnn.evaluation.held_out import Scored
 from svdcnn.evaluation.samples import sample_rows
 from svdcnn.evaluation.scoring import GroundTruth, LabelMatcher
 from svdcnn.models.checkpoint import text_hashes
 from svdcnn.models.config import Config
+from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.manifest import MAX_LENGTH
 from svdcnn.runtime.task import MAX_LABELS, NO_CLASS, Classes
 
@@ -57,6 +59,12 @@ class Examples:
         soft_labels = None if self.soft_labels is None else self.soft_labels[chosen]
         return Examples([self.texts[index] for index in chosen.tolist()], self.classes[chosen], soft_labels)
 
+    def like(self, texts: Sequence[str], firsts: ArrayLike) -> "Examples":
+        """Return other examples with one class each, in the shape that these classes have."""
+        classes = np.full((len(texts), np.column_stack([self.classes]).shape[1]), NO_CLASS)
+        classes[:, 0] = firsts
+        return Examples(texts, classes if self.classes.ndim > 1 else classes[:, 0])
+
     def first(self, characters: float, length: int = MAX_LENGTH) -> "Examples":
         """Return the first examples, with about this many characters once each is cut to `length`."""
         count = max(2, int(characters / self.usual_length(length)))
@@ -89,6 +97,10 @@ class Dataset:
     off_topic: Sequence[str] = ()
     numbers: Sequence[int] = ()  # each row's number in the file, until some are held out
     lines: Mapping[int, int] = field(default_factory=dict)  # by number, where the file's line differs
+
+    def sizes(self) -> Floats:
+        """Return each label's number of training rows."""
+        return np.asarray(self.train.members(len(self.labels)).sum(0))
 
 
 def read_dataset(
@@ -171,11 +183,12 @@ def _require_enough(corpus: Corpus, labels: Sequence[str], rows: int, labels_a_u
 
 
 class Splitter:
-    """Holds rows out. A text's copies stay together, and a held-out text is scored once."""
+    """Holds rows out, and redacts the rest. A text's copies stay together, and are scored once."""
 
     def __init__(self, whole: Dataset, config: Config) -> None:
         self.whole, self._config, self.hashes = whole, config, text_hashes(config, whole.train.texts)
         _, self._firsts, self._group, self._copies = np.unique(self.hashes, True, True, True)
+        self.everything = redacted(whole)  # with no row held out
         # A row with several labels belongs to no one of them.
         self._strata = whole.train.first_classes[self._firsts] * (not config.multi_label)
 
@@ -200,10 +213,19 @@ class Splitter:
 
     def _split(self, groups: NDArray[np.int64]) -> Dataset:
         whole = self.whole
-        train = whole.train.take(np.flatnonzero(~np.isin(self._group, groups)))
+        train = whole.train.take(places := np.flatnonzero(~np.isin(self._group, groups)))
         validation = whole.train.take(np.sort(self._firsts[groups]))
         if not len(validation) or not len(train) or np.bincount(self._strata).max() < 2:
             raise SvdcnnError("the data has too few different texts to hold any out: add more for each label")
         seen = np.isin(text_hashes(self._config, whole.unlabelled), self.hashes[self._firsts[groups]])
         unlabelled = [text for text, held in zip(whole.unlabelled, seen, strict=True) if not held]
-        return replace(whole, train=train, validation=validation, unlabelled=unlabelled, numbers=())
+        split = replace(whole, train=train, validation=validation, unlabelled=unlabelled, numbers=())
+        return redacted(split, places.tolist())
+
+
+def redacted(dataset: Dataset, places: Sequence[int] = ()) -> Dataset:
+    """Return it with no secret in any text that is learnt."""
+    train = replace(dataset.train, texts=redact(dataset.train.texts, places))
+    return replace(
+        dataset, train=train, unlabelled=redact(dataset.unlabelled), off_topic=redact(dataset.off_topic)
+    )

@@ -1,5 +1,6 @@
 """Fit a model's shape to its data: the alphabet, the n-grams, and the table's rows and columns."""
 
+import string
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,9 +10,11 @@ from svdcnn.models.config import Config, GateShape, Ngrams, table_bytes
 from svdcnn.models.ngram import MAX_ROWS, MULTIPLIERS
 from svdcnn.runtime.folding import alphabet_for, folding_for, is_spaced, normalize
 from svdcnn.training.dataset import Examples
+from svdcnn.training.word_vectors import english
 
 DEFAULT_SIZE, TABLE_LENGTH, FEWEST_ROWS = 1_000_000, 4096, 64
 _SAMPLE, _MAX_ALPHABET, _LONG_TEXT = 20_000, 4000, 128  # texts, characters and characters
+_ENOUGH_CHARACTERS, _ROWS_FOR_NEW_WORDS = 1_500_000, 200_000
 _MANY_LABELS, _BYTES_A_LABEL, _ROWS_A_LABEL = 200, 1200, 30  # past the first, the least and the usual
 
 
@@ -24,13 +27,20 @@ def normalized_sample(texts: Sequence[str], length: int) -> list[str]:
 
 def encoder_fields(sample: Sequence[str], limit: int) -> dict[str, Any]:
     """Return the fields of a `Config` that turn text into ids."""
-    alphabet = alphabet_for(sample, min(_MAX_ALPHABET, max(64, limit // 100)))
+    always = f"{string.ascii_lowercase}'" * english().covers(sample)  # for the words that the texts lack
+    alphabet = alphabet_for(sample, min(_MAX_ALPHABET, max(64, limit // 100)), always)
     return {"alphabet": alphabet, "folding": folding_for(alphabet)}
 
 
 def has_many_labels(config: Config) -> bool:
     """Return whether a megabyte is too small for its labels. Tags share their texts, and so need less."""
     return len(config.labels) > _MANY_LABELS * (5 if config.multi_label else 1)
+
+
+def learns_english(train: Examples, config: Config) -> bool:
+    """Return whether the English word vectors are used. A large file has enough words of its own."""
+    small = train.first(_ENOUGH_CHARACTERS, config.length) is train
+    return bool(config.ngrams) and small and not has_many_labels(config) and english().covers(train.texts)
 
 
 def table_config(
@@ -73,11 +83,14 @@ def ngrams_for(sample: Sequence[str], config: Config, limit: int, *, taught: boo
         runs, word_runs = (5,), (7, 10)
     elif has_many_labels(config):  # labels share columns, so every needless n-gram is noise to the others
         runs, word_runs = (4,), (4, 6)
+    else:
+        runs, word_runs = (2, 3, 4), (6, 9)
     # A softmax needs one column fewer than it has labels. With many, rows are worth more than columns.
     # A teacher brings more words, and so needs more rows still.
-    usual = round((32 if taught else 96 if config.multi_label else 48) * min(1, limit / DEFAULT_SIZE) ** 0.35)
+    usual = round((36 if taught else 96 if config.multi_label else 48) * min(1, limit / DEFAULT_SIZE) ** 0.35)
     width = max(1, min(labels - (not config.multi_label), usual, limit // (3 * labels)))
-    rows = MAX_ROWS if taught or len(sample) == _SAMPLE else 2 * characters * len(runs + word_runs)
+    most = MAX_ROWS if len(sample) == _SAMPLE else 2 * characters * len(runs + word_runs)
+    rows = max(most, _ROWS_FOR_NEW_WORDS * (taught or english().covers(sample)))
     return Ngrams(runs=runs, word_runs=word_runs, rows=min(rows, MAX_ROWS), width=width)
 
 

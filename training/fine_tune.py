@@ -16,7 +16,7 @@ from svdcnn.training.calibration import Calibration
 from svdcnn.training.dataset import Dataset, Examples
 from svdcnn.training.features import gate_for
 from svdcnn.training.linear import Rehearsal
-from svdcnn.training.off_topic import words_of
+from svdcnn.training.word_vectors import words_of
 
 _ENOUGH_COLUMNS = 32  # with these, more labels can share them
 _FEWEST, _MOST, _MOST_IN_ALL = 20, 100, 20_000  # rehearsed rows of a label
@@ -45,8 +45,7 @@ def config_from(source: Checkpoint, whole: Dataset, length: int, warn: Callable[
 
 
 def _absent_labels(source: Checkpoint, whole: Dataset) -> list[str]:
-    sizes = whole.train.members(len(whole.labels)).sum(0)[: len(source.config.labels)]
-    return [whole.labels[at] for at in np.flatnonzero(sizes == 0)]
+    return [whole.labels[at] for at in np.flatnonzero(whole.sizes()[: len(source.config.labels)] == 0)]
 
 
 def kept_calibration(source: Checkpoint, whole: Dataset) -> Calibration | None:

@@ -16,16 +16,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svdcnn.base.errors import SvdcnnError
-from svdcnn.evaluation.held_out import mistyped
 from svdcnn.models.config import Config
 from svdcnn.models.ngram import NgramTable, count_ngrams
 from svdcnn.runtime.encoder import Floats
 from svdcnn.training.calibration import cross_entropy
 from svdcnn.training.dataset import Examples
 from svdcnn.training.features import has_many_labels
+from svdcnn.training.off_topic import noisy
 from svdcnn.training.run import TrainingRun, Validation
 
 FEW_ROWS, LEARNING_RATE = 2000, 0.012  # a small file, and the --learning-rate that changes nothing
+NARROW = 16  # a table with fewer columns has rows to spare
 _BATCH, _BATCHES_AT_ONCE, _POINTS = 128, 16, 10  # the last are on the learning curve
 _MISTYPED, _COPIES, _COPIED_CHARACTERS = 0.4, 8, 3_000_000  # the share of texts, drawn from such copies
 _KEPT_NGRAMS = 30_000_000  # past this many, a text's n-grams are counted again each time
@@ -43,7 +44,7 @@ class Fit:
     steps: int
     finished: bool  # or else --minutes cut it short
     history: tuple[Validation, ...]
-    vector_weights: Floats  # [labels, dimensions], if the texts came with vectors
+    vector_weights: Floats  # [dimensions, width], if the texts came with vectors
 
 
 def fresh_table(config: Config, train: Examples, seed: int) -> NgramTable:
@@ -72,6 +73,8 @@ class Tuning:
     sharpness: float = 1.0  # the power of an n-gram's divergence in its row's learning rate
     fixed_head: bool = False
     typos: bool = True
+    effort: float = 1.0  # the share of the usual steps
+    distilled: bool = False  # whether the rehearsed rows are variants, with a guide's soft labels
 
 
 def fit_table(
@@ -84,46 +87,54 @@ def fit_table(
     rehearsal: Rehearsal | None = None,
     vectors: Floats | None = None,
 ) -> Fit:
-    """Train a copy of `start`. `validation` only draws the curve, and `vectors` are a second input."""
+    """Train a copy of `start`. `validation` only draws the curve.
+
+    `vectors` are a second input: a row for each training text, and then for each validation text.
+    """
     config, (labels, width), fresh = start.config, start.head.shape, not start.table.any()
-    data = _Data(config, train, run.seed, rehearsal, tuning.typos)
+    data = _Data(config, train, run.seed, rehearsal, tuning)
     count, speed = data.targets.shape[0], (tuning.learning_rate or LEARNING_RATE) / LEARNING_RATE
-    narrow, many, few = width < 16, has_many_labels(config), count <= FEW_ROWS
+    narrow, many, few = width < NARROW, has_many_labels(config), count <= FEW_ROWS
     tags = config.multi_label and not narrow  # most of them rare, which a long run learns by heart
     crowded = data.kept.indptr[data.kept_rows] > _CROWDED * len(start.table)  # collisions are noise already
     effort = 8 if many else 13 if tags else 25 if few else 18 if narrow or count > _MANY_ROWS else 28
-    steps = run.steps or round(max(min(effort * count**0.5, _MOST_STEPS), count / _BATCH))
+    steps = run.steps or round(max(tuning.effort * min(effort * count**0.5, _MOST_STEPS), count / _BATCH))
     # Most n-grams are left out of each step, so that no text can be learnt from its rare ones.
     dropout = 0.5 if tags or many else 0.6 if crowded else 0.65 if narrow else 0.8
-    dropout = dropout if train.soft_labels is None else 0.3
+    dropout = min(dropout, 0.55) if tuning.distilled else dropout
     table_rate = min(100, (0.74 if few or narrow or many or tags else 0.5) * count**0.5)
-    table_rate *= speed * (5 if many else 0.5 if tags else 1)
+    table_rate *= speed * (5 if many else 0.5 if tags else 0.35 if tuning.distilled else 1)
     head_rate = speed * (0.001 if tags else 0.008 if many or few else 0.012 if crowded else 0.004)
     decay, smoothing = (0.03 if narrow else 0.06) / count, 0.1 if narrow and fresh else 0.0
     # Single characters, as in Chinese, gain little from their labels' mix.
     sharpness = 0.3 if config.ngrams and 1 in config.ngrams.runs else tuning.sharpness
     rates = row_rates(data.kept[: data.kept_rows], data.targets[: data.kept_rows], sharpness)
-    # A teacher's soft labels have the margin already.
-    offsets = rare_label_offsets(data.targets.sum(0)) * (not config.multi_label and train.soft_labels is None)
+    # A guide's soft labels have the margin already.
+    offsets = rare_label_offsets(data.targets.sum(0)) * (not config.multi_label and not tuning.distilled)
     smoothed = smoothing * np.exp(offsets) / np.exp(offsets).sum()
-    vectors = np.zeros((len(train), 0), np.float32) if vectors is None else vectors
+    vectors = np.zeros((len(train) + len(validation or ()), 0), np.float32) if vectors is None else vectors
     vectors = np.pad(vectors, ((count - len(train), 0), (0, 0)))  # rehearsed rows have none
+    held = data.count(validation.texts if validation else [])
     table, losses, history = start.table.copy(), [], list[Validation]()
-    dense = np.c_[start.head, start.bias, np.zeros((labels, vectors.shape[1]), np.float32)]
+    dense, vector_weights = np.c_[start.head, start.bias], np.zeros((vectors.shape[1], width), np.float32)
     (mean, variance), probabilities = np.zeros((2, *dense.shape), np.float32), config.task.probabilities
     # A fresh head that spans the labels has nothing to learn, and would grow to undo the table's decay.
     learns = not tuning.fixed_head and (width < labels - (not config.multi_label) or not fresh)
     real = rehearsal[1].sum(0)[:, None] == 0 if rehearsal else np.ones((labels, 1), bool)
     # Made-up rows would bend the old labels' head, and a few new labels' would grow to take the old texts.
     learns_head = real * (learns and (not rehearsal or real.sum() > _FEW_LABELS))
+    learns_head = learns if tuning.distilled else learns_head
 
     for step, (rows, counts, targets) in enumerate(data.batches(steps, dropout), 1):
         pace = min(0.05 + step / steps / 0.03, 1 - (step - 1) / steps)
-        inputs = np.column_stack([counts @ table, np.ones(len(rows), np.float32), vectors[rows]])
+        inputs = np.column_stack(
+            [counts @ table + vectors[rows] @ vector_weights, np.ones_like(targets[:, 0])]
+        )
         logits, targets = inputs @ dense.T + offsets, (1 - smoothing) * targets + smoothed
         errors = (probabilities(logits) - targets) / len(rows)
         counts.data *= rates[counts.indices]
-        _add_to_rows(table, counts, errors @ dense[:, :width] * (-table_rate * pace))
+        _add_to_rows(table, counts, changes := errors @ dense[:, :width] * (-table_rate * pace))
+        vector_weights += vectors[rows].T @ changes
         slopes = errors.T @ inputs
         slopes[:, :width] *= learns_head
         mean += 0.1 * (slopes - mean)
@@ -133,6 +144,7 @@ def fit_table(
         if step % _BATCHES_AT_ONCE and step < steps:
             continue
         table *= (kept := math.exp(-_BATCHES_AT_ONCE * table_rate * pace * decay))
+        vector_weights *= kept
         if not fresh:  # a table that is fine-tuned decays towards what it knew
             table += (1 - kept) * start.table
         losses.append(cross_entropy(config.task, logits, targets))
@@ -140,13 +152,16 @@ def fit_table(
             raise SvdcnnError(f"the loss diverged at step {step:,}: lower --learning-rate")
         model = replace(start, table=table, head=dense[:, :width].copy(), bias=dense[:, width].copy())
         if validation and (step * _POINTS >= (len(history) + 1) * steps or run.out_of_time() or not history):
-            right = config.task.is_right(model.logits(validation.texts), validation.classes)
+            right = config.task.is_right(
+                (held @ table + vectors[count:] @ vector_weights) @ model.head.T + model.bias,
+                validation.classes,
+            )
             history.append(Validation(step, run.elapsed(), float(np.mean(losses)), float(right.mean())))
             losses.clear()
         run.progress(task, step, steps)
         if run.out_of_time():
             break
-    return Fit(model, train, step, step == steps, tuple(history), dense[:, width + 1 :])
+    return Fit(model, train, step, step == steps, tuple(history), vector_weights)
 
 
 def row_rates(counts: sparse.csr_array, targets: sparse.csr_array, sharpness: float = 1.0) -> Floats:
@@ -195,19 +210,22 @@ class _Data:
     """The n-gram counts and the targets of the training rows, and of mistyped copies of the first rows."""
 
     def __init__(
-        self, config: Config, train: Examples, seed: int, rehearsal: Rehearsal | None, typos: bool
+        self, config: Config, train: Examples, seed: int, rehearsal: Rehearsal | None, tuning: Tuning
     ) -> None:
         assert config.ngrams
-        self._count = partial(count_ngrams, config, shape=config.ngrams)
+        self.count = partial(count_ngrams, config, shape=config.ngrams)
         self._generator, typist = np.random.default_rng(seed), random.Random(seed)
         kept = train.first(_KEPT_NGRAMS / (len(config.ngrams.runs) + 1), config.length).texts
-        copies = min(_COPIES * len(kept), int(_COPIED_CHARACTERS / train.usual_length(config.length)))
-        copied = [mistyped(kept[at % len(kept)][: config.length], typist) for at in range(copies * typos)]
-        self.kept, self.targets = self._count([*kept, *copied]), train.targets(len(config.labels))
+        copies = min(
+            _COPIES * len(kept), int(tuning.effort * _COPIED_CHARACTERS / train.usual_length(config.length))
+        )
+        copied = [noisy(kept[at % len(kept)][: config.length], typist) for at in range(copies * tuning.typos)]
+        self.kept, self.targets = self.count([*kept, *copied]), train.targets(len(config.labels))
         self._first = rehearsal[0].shape[0] if rehearsal else 0  # the first row that has a text
         if rehearsal:
             self.kept = sparse.vstack([rehearsal[0], self.kept], "csr")
             self.targets = sparse.vstack([rehearsal[1], self.targets], "csr")
+        self._mistyped = _MISTYPED * (1.5 if tuning.distilled else 1)
         self._texts, self.kept_rows = train.texts, self._first + len(kept)
 
     def batches(
@@ -233,8 +251,8 @@ class _Data:
     def _counts(self, rows: NDArray[np.int64]) -> sparse.csr_array:
         copy = rows + (self.kept_rows - self._first) * self._generator.integers(1, _COPIES + 1, len(rows))
         has_copy = (rows >= self._first) & (copy < self.kept.shape[0])
-        places = np.where(has_copy & (self._generator.random(len(rows)) < _MISTYPED), copy, rows)
+        places = np.where(has_copy & (self._generator.random(len(rows)) < self._mistyped), copy, rows)
         if not (far := rows >= self.kept_rows).any():
             return self.kept[places]
-        again = self._count([self._texts[row - self._first] for row in rows[far].tolist()])
+        again = self.count([self._texts[row - self._first] for row in rows[far].tolist()])
         return sparse.vstack([self.kept[places[~far]], again], "csr")[far.argsort(kind="stable").argsort()]

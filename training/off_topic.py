@@ -5,6 +5,7 @@ evidence of a text's n-grams instead: logistic regression tells the user's texts
 """
 
 import random
+import re
 import string
 import warnings
 from collections import Counter
@@ -21,13 +22,18 @@ from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.folding import is_spaced
 from svdcnn.training.dataset import Dataset
 from svdcnn.training.run import TrainingRun
+from svdcnn.training.word_vectors import english, words_of
 
-_CHARACTERS, _LONGEST, _FEWEST_NOISES, _MOST_SPLITS = 400_000, 512, 1000, 5  # that it learns from
+_CHARACTERS, _LONGEST, _FEWEST_NOISES, _MOST_SPLITS = 300_000, 512, 2000, 5  # that it learns from
 _TURNED_AWAY, _SPANS_TURNED_AWAY = 0.02, 0.1  # of held-out texts, and of spans of them
 _COST_RATIO = 4  # it is this many times worse to turn away more of them than to let noise in
 _SHUT = -9.0  # the evidence of an empty text, which flattens even the large logits of a long one
 _CUT = 0.2  # of the median span's evidence
 _LOWEST_BIAS = -0.3  # of the median n-gram's
+_NUMBER_WORDS = re.compile(r"\b(?:(?:two|three|four|five|six|seven|eight|nine|ten)(?: thirty)?)\b")
+_DECORATED = 0.15  # of the noisy texts
+_SHORT = 6  # characters; such a text has so few n-grams that it must count several times
+_STRANGER = "\U0010fffd"  # a character that no alphabet has
 _MOST_FOR_AN_EXAMPLE = 8  # noises that one of the user's off-topic texts can count for
 
 
@@ -57,8 +63,10 @@ class GateTrainer:
             run.warn("the texts are too unlike each other to be told from gibberish, which may not be unsure")
 
     def gate(self, dataset: Dataset) -> Gate:
-        """Train on the dataset's training rows."""
-        table = next((table for split, table in self._fitted if split is dataset), None)
+        """Train on the dataset's training rows. One hold-out has as many as a gate can use."""
+        table = next(
+            (table for split, table in self._fitted if split is dataset or not self._fitted[1:]), None
+        )
         table = -_SHUT / self._cut * ((self._fit(dataset) if table is None else table) + self._bias)
         if old := self._old:
             table = np.maximum(table, old.table * (_SHUT / min(old.bias, -1)))
@@ -72,6 +80,10 @@ class GateTrainer:
         noises = [noise(generator) for _ in range(max(_FEWEST_NOISES, len(known)))]
         # Spans too, or it would learn that noise is short.
         spans = [span(generator.choice(known), spaced, generator) for _ in range(max(500, len(known) // 2))]
+        spans += [decorated(generator.choice(spans), generator) for _ in noises]
+        spans += [text for text in dataset.train.texts[:20_000] if len(text) < _SHORT] * 8  # such as "hi"
+        if noise.english:  # the model knows their synonyms too
+            spans += english().variants(known[:500], _FEWEST_NOISES, self._seed, other=0, dropped=0)[0]
         known += [*(mistyped(text, generator) for text in known[:3000]), *spans]
         given = [text[:_LONGEST] for text in dataset.off_topic[: 2 * len(noises)]]
         counts = len(known), len(noises), len(given)
@@ -100,16 +112,13 @@ def _best_setting(held_out: Floats, spans: Floats, noises: Floats) -> tuple[floa
         cut = _CUT * max(float(np.median(short)), 1e-3)
         let_in = float(np.mean(noise >= cut))
         cost = _COST_RATIO * max(np.mean(whole < cut) - _TURNED_AWAY, 0) + let_in
+        cost += float(np.mean(noise > 0))  # which would open the gate if it were repeated often enough
         cost += max(np.mean(short < cut) - _SPANS_TURNED_AWAY, 0) / _COST_RATIO
         return round(float(cost), 2), (bias, cut, let_in)
 
     usual = max(float(np.median(held_out[:, 0] / held_out[:, 1].clip(1e-3))), 0)  # for an n-gram
     biases = [*np.linspace(_LOWEST_BIAS * usual, 0, 16), *np.geomspace(0.01, 3, 24)]
     return min(map(setting, map(float, biases)), key=lambda found: found[0])[1]
-
-
-def words_of(text: str, spaced: bool) -> list[str]:
-    return (text.split() if spaced else list(text)) or [text]
 
 
 def span(text: str, spaced: bool, generator: random.Random) -> str:
@@ -120,6 +129,24 @@ def span(text: str, spaced: bool, generator: random.Random) -> str:
     return (" " if spaced else "").join(words[start : start + count])
 
 
+def noisy(text: str, generator: random.Random) -> str:
+    """Return the text with typos. Now and then it gains a number or an emoji, or digits in place of words."""
+    text = _NUMBER_WORDS.sub(lambda _: _number(generator, 2), text) if generator.random() < 0.5 else text
+    return mistyped(decorated(text, generator) if generator.random() < _DECORATED else text, generator)
+
+
+def decorated(text: str, generator: random.Random) -> str:
+    """Add a number, a time or an emoji, none of which says what a text is about."""
+    added, words = generator.choice([_number(generator, 7)] * 2 + [_STRANGER]), text.split()
+    words.insert(generator.choice([len(words), generator.randint(0, len(words))]), added)
+    return " ".join(words)
+
+
+def _number(generator: random.Random, longest: int) -> str:
+    digits = "".join(generator.choices(string.digits, k=generator.randint(1, longest)))
+    return f"{digits[:2]}:{generator.randrange(0, 60, 5):02}" if generator.random() < 0.4 else digits
+
+
 class Noise:
     """Makes texts that are about nothing, in the script and at the lengths of the user's own."""
 
@@ -128,6 +155,7 @@ class Noise:
         self._texts = [words_of(text.lower(), self._spaced)[:60] for text in texts[:10_000]]
         self._uses: Counter[str] = Counter(word for words in self._texts for word in dict.fromkeys(words))
         self._words = [*self._uses]
+        self.english = english().words if english().covers(texts) else []
         self._usual = "".join(word for words in self._texts[:2000] for word in words)
         self._any: list[str] = sorted({*self._usual, *string.digits, *string.punctuation})
 
@@ -140,7 +168,7 @@ class Noise:
             kept = generator.sample(usual, min(len(usual), 3 * len(words) // 5))
             made = [word if at in kept else self._unknown(generator) for at, word in enumerate(words)]
         elif kind < 0.43:  # another script, which reads as unknown characters
-            return " ".join("\U0010fffd" * generator.choice([1, 1, 2, 3, 6]))
+            return " ".join(_STRANGER * generator.choice([1, 1, 2, 3, 6]))
         elif kind < 0.95:
             letters = generator.choice([self._usual, self._any, string.ascii_lowercase] * 3 + [string.digits])
             words = words[: generator.randint(1, len(words))]
@@ -152,5 +180,7 @@ class Noise:
     def _unknown(self, generator: random.Random) -> str:
         if not self._spaced:
             return generator.choice(self._any)
+        if self.english and generator.random() < 0.7:  # by Zipf's law, less the commonest
+            return self.english[int(100 * (len(self.english) / 100) ** generator.random())]
         middle = "".join(generator.choices(self._usual, k=generator.randint(1, 2)))
         return generator.choice(self._words)[:2] + middle + generator.choice(self._words)[-2:]

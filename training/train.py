@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -31,14 +31,12 @@ from svdcnn.runtime.encoder import Floats
 from svdcnn.training import fine_tune
 from svdcnn.training.calibration import Calibration
 from svdcnn.training.dataset import Dataset, Splitter, read_dataset
-from svdcnn.training.features import DEFAULT_SIZE, TABLE_LENGTH, has_many_labels, table_config
+from svdcnn.training.distil import Distiller
+from svdcnn.training.features import DEFAULT_SIZE, TABLE_LENGTH, has_many_labels, learns_english, table_config
 from svdcnn.training.label_errors import Conflict, Suspect, find_label_errors
 from svdcnn.training.linear import FEW_ROWS, Fit, Tuning, fit_table, fresh_table
 from svdcnn.training.off_topic import GateTrainer
 from svdcnn.training.run import Trained, TrainingRun, Validation, under_torchrun
-
-if TYPE_CHECKING:
-    from svdcnn.training.neural.distil import Teacher
 
 MINUTES_FOR_CONVS, MINUTES_FOR_TAUGHT_CONVS = 10.0, 30.0
 _FOLDS, _MOST_FOLDS, _FEW_CHARACTERS, _MOST_SCORES = 5, 20, 300_000, 20_000_000  # the last is rows × labels
@@ -125,7 +123,7 @@ def train_model(
         minutes = MINUTES_FOR_TAUGHT_CONVS if teacher else MINUTES_FOR_CONVS
     run = TrainingRun(output, minutes=minutes, steps=steps, seed=seed, progress=progress, on_note=on_note)
     if teacher:
-        from svdcnn.training.neural.distil import Teacher
+        from svdcnn.training.teacher import Teacher
     if convs:
         from svdcnn.training.neural import network, recipes, train
 
@@ -158,14 +156,17 @@ def train_model(
             config = shape.config(whole, chosen, extra, run.warn, taught=teacher)
         else:
             config = table_config(whole.train, whole.labels, length, limit, extra, taught=teacher)
-        splitter, trainer = Splitter(whole, config), Trainer(run, config, source, learning_rate)
-        trainer.teacher = guide = Teacher(run, teacher_model, whole, config.alphabet) if teacher else None
+        splitter = Splitter(whole, config)
+        encoder = Teacher(run, teacher_model, whole.train.texts) if teacher else None
+        taught = teacher or learns_english(whole.train, config)
+        distiller = Distiller(run, config, splitter.everything, encoder) if taught else None
+        trainer = Trainer(run, config, distiller, source, learning_rate)
         trained = train.train_network(trainer, splitter, chosen) if convs else trainer.train(splitter, folds)
         trained = trainer.with_gates(trained, splitter)
         evaluation = trainer.evaluate(trained, splitter)
         suspects, conflicts = find_label_errors(run, whole, config, splitter.hashes)
 
-    learnt = splitter.hashes if trained.learnt is whole else text_hashes(config, trained.learnt.train.texts)
+    learnt = np.setdiff1d(splitter.hashes, text_hashes(config, trained.learnt.validation.texts))
     checkpoint = trained.checkpoint.replace(learnt=remembered(learnt, source), credit=credit, **columns)
     size, precision = train.exported_size(checkpoint) if convs else (table_bytes(config, extra), "int8")
     if size > DEFAULT_SIZE and not limit and not convs:
@@ -180,8 +181,8 @@ def train_model(
         exported_bytes=size,
         precision=precision,
         threshold=checkpoint.threshold,
-        teacher=guide.name if guide else None,
-        teacher_accuracy=float(np.mean(guide.right)) if guide else None,
+        teacher=encoder.name if encoder else None,
+        teacher_accuracy=float(np.mean(distiller.accuracies)) if distiller and encoder else None,
         rows=len(trained.learnt.train),
         steps=trained.steps,
         seconds=run.elapsed(),
@@ -201,14 +202,14 @@ class Trainer:
 
     run: TrainingRun
     config: Config
+    distiller: Distiller | None = None
     source: Checkpoint | None = None
     learning_rate: float | None = None
-    teacher: "Teacher | None" = None
     sharpness: float = _SHARPNESSES[0]
 
     def train(self, splitter: Splitter, folds: int | None) -> Trained:
         """Fit once without each fold, whose logits calibrate and score, and once on every row."""
-        whole = splitter.whole
+        whole = splitter.everything
         folds = _FOLDS * _is_small(whole) if folds is None else folds
         if folds and len(whole.train) * len(whole.labels) > _MOST_SCORES:
             raise SvdcnnError(f"--folds is for up to {_MOST_SCORES:,} rows times labels: leave it out")
@@ -237,11 +238,11 @@ class Trainer:
         start, rehearsal = fresh_table(config, train, self.run.seed), None
         if self.source and self.source.config.ngrams:
             start, rehearsal = fine_tune.starting_from(self.source.table, config, train, self.run.seed)
-        if self.teacher:
-            guide, train = self.teacher.taught(start, split, rehearsal)
-            start = guide if head is None else start
         start = start if head is None else replace(start, head=head)
         tuning = Tuning(self.learning_rate, self.sharpness, fixed_head=head is not None)
+        # Rehearsed rows have no words, so every word would come to speak for the other labels.
+        if self.distiller and (self.distiller.teacher or not rehearsal):
+            return self.distiller.fit(start, split, task, tuning, rehearsal)
         return fit_table(self.run, start, train, task, tuning, split.validation, rehearsal)
 
     def fit_in_time(self, split: Dataset, task: str, head: Floats | None = None) -> Fit | None:

@@ -14,6 +14,7 @@ from flwr.serverapp import Grid, ServerApp
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.terminal import note, progress_bar
 from svdcnn.corpus import Corpus
+from svdcnn.corpus.redaction import redact
 from svdcnn.evaluation.samples import sample_rows
 from svdcnn.evaluation.scoring import GroundTruth
 from svdcnn.layers.data import held_out_first
@@ -46,7 +47,9 @@ def _own_examples(context: Context, config: Config) -> Examples:
     known = [at for at, each in enumerate(classes) if each is not None and each < len(config.labels)]
     if not known:
         raise SvdcnnError("none of its rows has one of the model's labels")
-    return Examples([rows[at].text for at in known], np.array([classes[at] for at in known], np.int64))
+    return Examples(
+        redact([rows[at].text for at in known]), np.array([classes[at] for at in known], np.int64)
+    )
 
 
 client = client_app(_own_examples)

@@ -22,8 +22,7 @@ def rehearser(
 
     The rows are made up from the checkpoint and the server's own texts, so no client's text is needed.
     """
-    labels = len(dataset.labels)
-    sizes = dataset.train.members(labels).sum(0) + dataset.validation.members(labels).sum(0)
+    sizes = dataset.sizes() + dataset.validation.members(len(dataset.labels)).sum(0)
     if not isinstance(model, Ngram) or model.config.labels == source.config.labels or sizes.all():
         return None
     if not (rehearsal := starting_from(source.table, model.config, dataset.validation, seed)[1]):

@@ -1,19 +1,21 @@
 """The benchmark's jobs, and their folders: FOLDER/SET/CONTENDER-SIZE-SEED/ has a model and a result."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
-from typer import Option
+from typer import Argument, Option
 
 from scripts.classifiers.contenders import DEFAULT_SIZE
 from scripts.classifiers.peers import CONTENDERS
 from scripts.classifiers.sets import SETS
+from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
+from svdcnn.report.table import Table, markdown_table
 
 SEEDS = (0, 1, 2)
 SIZES = (50_000, 100_000, 200_000, 500_000, DEFAULT_SIZE)
@@ -67,7 +69,7 @@ def all_jobs() -> Iterator[Job]:
     for seed in SEEDS:
         for name, data_set in SETS.items():
             for key, contender in CONTENDERS.items():
-                if seed != SEEDS[0] and not (contender.ours or data_set.rows_a_label):
+                if seed != SEEDS[0] and not contender.ours:
                     continue
                 if contender.english_only and not data_set.english:
                     continue
@@ -98,6 +100,24 @@ def require_known(option: str, given: Iterable[object] | None, known: Collection
     for each in given or ():
         if each not in known:
             raise SvdcnnError(f"{option} must be one of {', '.join(map(str, known))}, not {each!r}")
+
+
+def run_studies(studies: Mapping[str, Callable[[Path], Table]], description: str) -> None:
+    """Be the command that prints the table of each chosen study, on one core."""
+
+    def command(
+        data: Annotated[Path, Argument(metavar="DATA", help="The folder that holds the data sets.")],
+        chosen: Annotated[
+            list[str] | None, Option("--study", metavar="NAME", help=", ".join(studies))
+        ] = None,
+    ) -> None:
+        require_known("--study", chosen, studies)
+        use_one_core()
+        for name in chosen or studies:
+            print(markdown_table(studies[name](data)), flush=True)
+
+    command.__doc__ = description
+    run(command)
 
 
 def use_one_core() -> None:

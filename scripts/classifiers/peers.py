@@ -24,7 +24,8 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.outputs import staged
 from svdcnn.evaluation.tfidf import Tfidf
 from svdcnn.models.predict import has_bfloat16
-from svdcnn.models.pretrained import ENGLISH, MULTILINGUAL, load_encoder
+from svdcnn.models.pretrained import ENGLISH, MULTILINGUAL
+from svdcnn.models.transformer import load_encoder
 from svdcnn.runtime.encoder import Floats
 from svdcnn.training.dataset import Examples
 

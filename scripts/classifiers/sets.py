@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -24,23 +24,36 @@ class DataSet:
     train: str  # under the data folder
     test: str | None  # with none, every tenth row of `train` is held out
     english: bool = True  # or else Chinese, where no spaces part the words
-    rows_a_label: int | None = None
+    few_rows: bool = False
+    names: tuple[str, ...] = ()  # of the test file's labels 1, 2 and so on, where the training file has names
     minutes: float = 2  # for convs
 
 
 SETS = {
     "massive": DataSet("MASSIVE", "massive/train.csv", "massive/test.csv"),
     "banking77": DataSet("Banking77", "banking77/train.csv", "banking77/test.csv"),
-    "banking77-10": DataSet(
-        "Banking77, 10 rows a label",
-        "banking77/train.csv",
-        "banking77/test.csv",
-        rows_a_label=10,
-    ),
     "ag_news": DataSet("AG News", "ag_news/train.csv", "ag_news/test.csv", minutes=5),
     "zh_waimai": DataSet("Waimai (Chinese)", "zh_waimai/waimai_10k.csv", None, english=False),
     "yelp_polarity": DataSet("Yelp Polarity", "yelp_polarity/train.csv", "yelp_polarity/test.csv"),
 }
+_NAMES = {"ag_news": ("World", "Sports", "Business", "Sci/Tech"), "yelp_polarity": ("negative", "positive")}
+SETS |= {
+    f"{name}-{rows}": DataSet(
+        f"{SETS[name].title}, {rows} a label",
+        f"few/{name}-{rows}.csv",
+        SETS[name].test,
+        few_rows=True,
+        names=_NAMES.get(name, ()),
+    )
+    for name, counts in {
+        "banking77": (5, 10),
+        "massive": (5, 10),
+        "ag_news": (20,),
+        "yelp_polarity": (50,),
+    }.items()
+    for rows in counts
+}
+SETS["zh_waimai-50"] = replace(SETS["zh_waimai"], title="Waimai, 50 a label", few_rows=True)
 
 
 class Split(BaseModel):
@@ -60,8 +73,10 @@ def prepare_split(data: Path, folder: Path, name: str, *, smoke: bool) -> Split:
         train = read_examples(data / chosen.train)
         if chosen.test:
             test = read_examples(data / chosen.test)
+            test = [(text, chosen.names[int(label) - 1] if chosen.names else label) for text, label in test]
         else:
             train, test = hold_out_tenth(train)
+            train = draw_per_label(train, 50, 0) if chosen.few_rows else train
         if smoke:
             train, test = shuffled(train, 0)[:_SMOKE_TRAIN], shuffled(test, 0)[:_SMOKE_TEST]
         generator = random.Random(0)

@@ -14,7 +14,7 @@ from scripts.classifiers import jobs
 from scripts.classifiers.contenders import Contender, Place, Settings
 from scripts.classifiers.jobs import Job, Result
 from scripts.classifiers.peers import CONTENDERS
-from scripts.classifiers.sets import SETS, Example, Split, draw_per_label, prepare_split
+from scripts.classifiers.sets import SETS, Example, Split, prepare_split
 from svdcnn.base.command import run
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.outputs import write_atomically
@@ -112,13 +112,9 @@ def measure(job: Job, contender: Contender, place: Place, split: Split, settings
     # A stopped job starts again, since a resumed one's time would be only a part of the whole.
     shutil.rmtree(place.home, ignore_errors=True)
     place.home.mkdir()
-    examples = split.train
-    if place.data_set.rows_a_label:
-        examples = draw_per_label(examples, place.data_set.rows_a_label, settings.seed)
-
     contender.prepare(place)
     started, cpu_started = time.perf_counter(), _cpu_seconds()
-    contender.train(place, examples, settings)
+    contender.train(place, split.train, settings)
     seconds, cpu_seconds = time.perf_counter() - started, _cpu_seconds() - cpu_started
     contender.export(place)
 

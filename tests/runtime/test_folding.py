@@ -1,7 +1,9 @@
 """New models read the same text alike, however it was typed."""
 
+import string
+
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from svdcnn import Classifier, SvdcnnError
@@ -44,7 +46,25 @@ def test_digits_are_known_even_if_the_data_has_none():
 
 @given(st.one_of(st.text(), st.sampled_from(awkward_texts(300))))
 def test_the_stored_map_agrees_with_unicode_s_tables(text):
+    assume(not any(map(str.isupper, {*text} - {*string.ascii_uppercase})))  # Η looks like H, but η like n
     assert ENCODE(text).tolist() == ENCODE(normalize(text)).tolist()
+
+
+@pytest.mark.parametrize("typed", ["frée prïzé", "frее рrizе", "FRΕΕ ΡRΙΖΕ", "ꜰʀᴇᴇ ᴘʀɪᴢᴇ", "🅵🆁🅴🅴 prɨƶe"])
+def test_a_stray_accent_or_look_alike_reads_as_the_plain_letter(typed):
+    alphabet = alphabet_for(["a free prize for you"] * 500 + ["café", "touché", "рrе рrе"], 100)
+    encode = Encoder(alphabet, True, 99, folding_for(alphabet))
+    assert encode(typed).tolist() == encode("free prize").tolist()
+
+
+def test_a_language_keeps_its_own_accents_and_letters():
+    for texts, one, other in (
+        (["où est la crème ou pas"], "où", "ou"),
+        (["сон и рост", "a copy"], "со", "co"),
+    ):
+        alphabet = alphabet_for(texts * 20, 100)
+        encode = Encoder(alphabet, True, 99, folding_for(alphabet))
+        assert encode(one).tolist() != encode(other).tolist()
 
 
 @pytest.mark.parametrize("length", [1, 2, 7, 30])

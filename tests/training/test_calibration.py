@@ -30,7 +30,10 @@ def test_the_temperature_undoes_overconfidence():
 def test_the_threshold_catches_most_mistakes_and_a_few_do_not_sway_it():
     scores, task = np.linspace(0.5, 1, 5001, dtype=np.float32), SingleLabel("ab")
     probabilities, wrong = np.stack([scores, 1 - scores], 1), np.ones(5001, int)
-    assert unsure_below(task, probabilities, wrong) == pytest.approx(0.8, abs=0.002)
+    mixed, mistakes = np.r_[probabilities, probabilities[-500:]], np.r_[wrong, 0 * wrong[-500:]]
+    assert unsure_below(task, mixed, mistakes) == pytest.approx(0.8, abs=0.002)
+    # Where right and wrong answers score alike, catching most mistakes would cost too many of the right.
+    assert unsure_below(task, probabilities, np.arange(5001) % 2) == pytest.approx(0.55, abs=0.002)
     assert unsure_below(task, probabilities, 0 * wrong) == 0.7
     assert unsure_below(task, probabilities[-2:], wrong[-2:]) < 0.73
 

@@ -58,7 +58,7 @@ def test_texts_that_read_alike_never_straddle_a_split(seed, count):
     styles = (
         str.upper,
         lambda text: f"  {text.replace(' ', '   ')}",
-        lambda text: text.ljust(70, "x") + str(generator.random()),
+        lambda text: text.ljust(70, "x") + generator.choice(FILLER),
     )
     texts = [" ".join(generator.choices(FILLER, k=3)) for _ in range(40)]
     rows = [(generator.choice(styles)(generator.choice(texts)), generator.choice("ab")) for _ in range(150)]
@@ -265,10 +265,19 @@ def test_several_labels_from_the_file_to_the_answers(call, write_rows):
     assert both.scores["2"] + both.scores["-1"] > 1.2 and sure(classifier, ["", *gibberish(20)]) == 0
 
 
-def test_a_shut_gate_is_unsure_however_long_the_gibberish(two_labels):
-    checkpoint = train_model(two_labels, folds=0).checkpoint.replace(threshold=0.5)
-    texts = [(pattern * 4000)[:4000] for pattern in gibberish(100)]
-    gate = checkpoint.table.gate
-    evidence = count_ngrams(checkpoint.config, texts, gate.shape) @ gate.table
-    shut = [text for text, amount in zip(texts, evidence, strict=True) if amount <= 0]
-    assert len(shut) > 10 and sure(classifier_for(checkpoint, int8=True), shut) == 0
+@pytest.fixture(scope="module")
+def gated(two_labels):
+    return train_model(two_labels, folds=0).checkpoint.replace(threshold=0.5)
+
+
+def test_gibberish_and_other_subjects_are_unsure_however_long(gated):
+    patterns = [*gibberish(100), "hello ", "asdf", "who won the match on sunday ", "the capital of peru "]
+    texts, classifier = [(pattern * 4000)[:4000] for pattern in patterns], classifier_for(gated, int8=True)
+    evidence = count_ngrams(gated.config, texts, gated.table.gate.shape) @ gated.table.gate.table
+    assert sure(classifier, [text for text, amount in zip(texts, evidence, strict=True) if amount <= 0]) == 0
+    assert sure(classifier, texts) < 0.1 and sure(classifier, texts[-4:]) == 0
+
+
+@pytest.mark.parametrize("added", ["48213", "6:30", "😊", "🎉🎉"])
+def test_a_number_or_an_emoji_does_not_shut_the_gate(gated, two_labels, added):
+    assert sure(classifier_for(gated), [f"{text} {added}" for text, _ in two_labels]) > 0.97

@@ -225,13 +225,13 @@ def shape_of(texts, labels):
 
 
 def test_the_alphabet_follows_the_data_in_any_script():
-    config = shape_of(["很好吃" * 13, "太慢了 OK"] * 150 + ["☃" + "x" * 900], 2)
-    assert set(config.alphabet) == set("很好吃太慢了 okx0123456789")
+    config = shape_of(["很好吃" * 13, "太慢了 OK"] * 150 + ["☃é" + "x" * 900], 2)
+    assert set(config.alphabet) == set("很好吃太慢了 ☃okx0123456789")
 
 
 @pytest.mark.parametrize(
     ("letters", "words", "labels", "lengths", "width"),
-    [(26, 6, 60, (2, 3, 4, 5), 48), (26, 50, 4, (5, 7, 10), 3), (900, 1, 2, (1, 2, 3), 1)],
+    [(26, 6, 60, (2, 3, 4, 6, 9), 48), (26, 50, 4, (5, 7, 10), 3), (900, 1, 2, (1, 2, 3), 1)],
 )
 def test_the_table_follows_the_script_the_length_and_the_labels(letters, words, labels, lengths, width):
     generator, alphabet = random.Random(0), [chr(0x4E00 + number) for number in range(letters)]

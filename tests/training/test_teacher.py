@@ -10,7 +10,8 @@ import transformers
 
 from svdcnn import SvdcnnError
 from svdcnn.export import export_model
-from svdcnn.models.pretrained import ENGLISH, MULTILINGUAL, default_encoder, load_encoder
+from svdcnn.models.pretrained import ENGLISH, MULTILINGUAL, MiniLM, default_encoder
+from svdcnn.models.transformer import load_encoder
 from svdcnn.runtime import Classifier
 from svdcnn.training import train_model
 from svdcnn.training.cli import main
@@ -119,11 +120,24 @@ def test_convs_alone_can_be_taught(write_rows, encoder):
     assert done.teacher_accuracy > 0.9 and done.history[-1].loss < done.history[0].loss
 
 
-@pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL])
-def test_a_default_teacher_is_asked_for_at_one_commit(monkeypatch, name):
-    def refuse(given, revision, **options):
+def test_each_default_teacher_is_asked_for_at_one_commit(monkeypatch):
+    def refuse(given, *file, revision, **options):
         raise OSError(f"{given} at {revision}")
 
     monkeypatch.setattr(transformers.AutoConfig, "from_pretrained", refuse)
-    with pytest.raises(SvdcnnError, match=f"{name} at [0-9a-f]{{40}}"):
-        load_encoder(name)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    for load in (MiniLM, lambda: load_encoder(MULTILINGUAL)):
+        with pytest.raises(SvdcnnError, match=r"MiniLM-L\d+-v2 at [0-9a-f]{40}"):
+            load()
+
+
+@pytest.mark.slow
+def test_the_english_teacher_needs_no_torch(write_rows):
+    try:
+        MiniLM()
+    except SvdcnnError as error:
+        pytest.skip(str(error))
+    code = "import sys, svdcnn; done = svdcnn.train_model('data.csv', teacher=True, steps=60, folds=0)"
+    write_rows()
+    done = run("python", "-c", f"{code}; print(done.teacher_accuracy > 0.9, 'torch' in sys.modules)")
+    assert done.stdout.split() == ["True", "False"]

@@ -7,13 +7,13 @@ from itertools import count
 
 import numpy as np
 
-from svdcnn.evaluation.held_out import mistyped
 from svdcnn.runtime.encoder import Floats, Ids
 from svdcnn.runtime.folding import is_spaced
 from svdcnn.training.dataset import Dataset
 from svdcnn.training.neural.learners import NetworkLearner
 from svdcnn.training.neural.recipes import Recipe
-from svdcnn.training.off_topic import Noise, words_of
+from svdcnn.training.off_topic import Noise, noisy
+from svdcnn.training.word_vectors import words_of
 
 _BATCHES_IN_A_POOL = 32
 
@@ -60,9 +60,7 @@ class Batches:
                 texts[at] = self._about_nothing(self._noise, generator)
                 targets[at] = 0 if self._task.multi_label else 1 / len(self._task.labels)
         if recipe.typos:
-            texts = [
-                mistyped(each, generator) if generator.random() < recipe.typos else each for each in texts
-            ]
+            texts = [noisy(each, generator) if generator.random() < recipe.typos else each for each in texts]
         ids = [self._encode(text) for text in texts]
         order = np.argsort([*map(len, ids)], kind="stable") if recipe.windows else np.arange(len(ids))
         parts = np.array_split(order, _BATCHES_IN_A_POOL)

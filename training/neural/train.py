@@ -18,9 +18,7 @@ from svdcnn.models.ngram import NgramTable
 from svdcnn.models.weights import relabelled, restore
 from svdcnn.training.calibration import Calibration, best_temperature
 from svdcnn.training.dataset import Dataset, Examples, Splitter, joined
-from svdcnn.training.features import table_config
 from svdcnn.training.fine_tune import kept_calibration
-from svdcnn.training.linear import fresh_table
 from svdcnn.training.neural.batches import Labeller
 from svdcnn.training.neural.fit import State, fit
 from svdcnn.training.neural.learners import first_learner, learner_for
@@ -34,16 +32,16 @@ _REHEARSED = 50  # texts for each label
 
 def train_network(trainer: Trainer, splitter: Splitter, recipe: Recipe) -> Trained:
     run, config, source = trainer.run, replace(trainer.config, gate=None), trainer.source
-    whole, split = splitter.whole, splitter.holdout()
+    whole, split = splitter.everything, splitter.holdout()
     model = relabelled(source, config) if source else starting_network(config, whole.train, recipe, run.seed)
     studied, final, kept = split.train, None, kept_calibration(source, whole) if source else None
     if config.ngrams:
-        studied = (table := trainer.fit(split, "training the table")).examples
+        table = trainer.fit(split, "training the table")
         # Under the same head, so that the columns keep their meaning for the convs.
         final = trainer.fit_in_time(whole, "training the table on every row", table.model.head)
-    elif trainer.teacher:
-        guide = fresh_table(table_config(split.train, config.labels, taught=True), split.train, run.seed)
-        studied = trainer.teacher.taught(guide, split, None)[1]
+    if trainer.distiller and trainer.distiller.teacher:
+        guide = Trainer(run, trainer.distiller.config, trainer.distiller)
+        studied = (table if config.ngrams else guide.fit(split, "labelling the variants")).examples
     if source and kept:
         studied = joined([studied, _rehearsal(source, whole)], len(config.labels))
     dataset = replace(split, train=studied)
@@ -97,15 +95,13 @@ def tfidf_labeller(config: Config, dataset: Dataset) -> Labeller:
 
 def _rehearsal(source: Checkpoint, whole: Dataset) -> Examples:
     """Return made-up texts that the checkpoint gives to the labels which the rows lack."""
-    config, sizes = source.config, whole.train.members(len(whole.labels)).sum(0)
+    config, sizes = source.config, whole.sizes()
     lengths = [min(len(text), config.length) for text in whole.train.texts[:1000]]
     texts = made_up_texts(
         np.resize(lengths, min(20_000, _REHEARSED * len(config.labels))), config.alphabet, config.labels
     )
     best = config.task.decide(pipeline.classifier_for(source).logits_many(texts))
-    classes = np.full((len(texts), *whole.train.classes.shape[1:]), -1)
-    classes.reshape(len(texts), -1)[:, 0] = best
-    return Examples(texts, classes).take(np.flatnonzero(sizes[best] == 0))
+    return whole.train.like(texts, best).take(np.flatnonzero(sizes[best] == 0))
 
 
 def calibration_of(model: Network, dataset: Dataset) -> Calibration:

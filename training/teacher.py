@@ -1,0 +1,57 @@
+"""The pretrained encoder of `--teacher`, as one more source of vectors for `training/distil.py`."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from svdcnn.models.pretrained import ENGLISH, MiniLM, default_encoder, prepare_hub
+from svdcnn.runtime.encoder import Floats
+from svdcnn.runtime.folding import is_spaced, normalize
+from svdcnn.training.run import TrainingRun
+from svdcnn.training.word_vectors import WordVectors, english, words_of
+
+_VOCABULARY, _AT_ONCE = 15_000, 1024
+
+
+class Teacher:
+    def __init__(self, run: TrainingRun, given: str | os.PathLike[str] | None, texts: Sequence[str]) -> None:
+        self.name, self._run = os.fspath(given or default_encoder(texts)), run
+        run.progress(f"loading {self.name}", 0, 1)
+        prepare_hub()
+        self._vectors: dict[str, Floats] = {}
+        if self.name == ENGLISH:
+            self._encoder: MiniLM | Transformer = MiniLM()
+        else:
+            from svdcnn.models.transformer import Transformer
+            from svdcnn.training.neural.distributed import best_device
+
+            self._encoder = Transformer(self.name, best_device(run.warn))
+
+    def encode(self, texts: Sequence[str], share: float = np.inf) -> int:
+        """Keep each text's vector. Return how many have one: all, unless that `share` of --minutes ran out."""
+        for start in range(0, len(texts), _AT_ONCE):
+            if start and self._run.elapsed() > share * self._run.seconds:
+                self._run.warn(f"--minutes left the teacher time for only {start:,} of {len(texts):,} texts")
+                return start
+            self._run.progress("the teacher is reading", start, len(texts))
+            if new := [
+                text for text in dict.fromkeys(texts[start : start + _AT_ONCE]) if text not in self._vectors
+            ]:
+                self._vectors |= zip(new, self._encoder.vectors(new), strict=True)
+        return len(texts)
+
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        self.encode(texts)
+        return np.stack([self._vectors[text] for text in texts])
+
+    def word_vectors(self, texts: Sequence[str], alphabet: str) -> WordVectors:
+        """Return the vectors of the texts' words and of the encoder's own, by which to find near words."""
+        if isinstance(self._encoder, MiniLM):  # which the package's own were made from
+            return english()
+        spaced = is_spaced(texts)
+        own = Counter(word for text in texts[:20_000] for word in words_of(normalize(text).strip(), spaced))
+        common = [word for word, _ in own.most_common(_VOCABULARY)]
+        words = [*dict.fromkeys(common + self._encoder.whole_words(alphabet, _VOCABULARY))]
+        return WordVectors(words, self.vectors(words), 1 / np.arange(10, 10 + len(words), dtype=np.float32))
