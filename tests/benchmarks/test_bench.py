@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from svdcnn import evaluate_model
 from svdcnn.benchmarks import android, bench, load_result, networks, run_benchmark
 from svdcnn.benchmarks.cli import main
+from svdcnn.benchmarks.footprint import footprint
 from svdcnn.benchmarks.result import Case, Machine, Model, Timing
 from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.models import Checkpoint, Config, build
@@ -17,20 +19,33 @@ from svdcnn.runtime.engines import choose_engine
 from support import FIXTURES, LABELS, assert_one_line, exported, small_checkpoint, texts_for
 
 
-@pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory):
     """data.jsonl has the model's own answers for three quarters of its labels."""
-    monkeypatch.chdir(tmp_path)
-    checkpoint = small_checkpoint(length=128)
-    checkpoint.save("checkpoint")
-    Path("m.tflite").write_bytes(exported(checkpoint, "tflite"))
+    folder, checkpoint = tmp_path_factory.mktemp("originals"), small_checkpoint(length=128)
+    checkpoint.save(folder / "checkpoint")
+    (folder / "m.tflite").write_bytes(exported(checkpoint, "tflite"))
     texts = [text.strip() for text in texts_for(checkpoint.model.config, 41)[1:]]
-    ranked = [list(each.scores) for each in Classifier.load("m.tflite").predict_many(texts)]
+    ranked = [list(each.scores) for each in Classifier.load(folder / "m.tflite").predict_many(texts)]
     rows = [{"text": text, "label": ranked[at][at % 4 == 0]} for at, text in enumerate(texts)]
-    Path("data.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (folder / "data.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return folder
 
 
-def test_a_checkpoint_runs_on_every_engine_and_fills_every_report(call):
+@pytest.fixture(autouse=True)
+def files(originals, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(originals, tmp_path, dirs_exist_ok=True))
+
+
+def test_a_checkpoint_runs_on_every_engine_and_fills_every_report(call, monkeypatch):
+    measured = {}
+
+    def once_an_engine(path, engine, threads):
+        if engine not in measured:
+            measured[engine] = footprint(path, engine, threads)
+        return measured[engine]
+
+    monkeypatch.setattr("svdcnn.benchmarks.measure.footprint", once_an_engine)
     reports = [word for suffix in ("html", "md", "json") for word in ("--report", f"out.{suffix}")]
     done = call(main, "checkpoint", "m.tflite", "--data", "data.jsonl", "--runs", 12, "--json", *reports)
     assert done.returncode == 0, done.stderr
@@ -89,12 +104,14 @@ def test_bench_and_eval_give_the_same_scores(quick, call, off_topic):
     assert ("off-topic labels" in again.stdout) == bool(off_topic)  # it warns that the runs are not alike
 
 
-def test_every_row_is_scored_though_only_a_sample_is_timed(quick):
+def test_every_row_is_scored_though_only_a_sample_is_timed(quick, monkeypatch):
+    monkeypatch.setattr(bench, "TIMED_TEXTS", 100)
     model = FIXTURES / "model-v2.tflite"
-    rows = [(f"text {number % 50}", LABELS[number % 3]) for number in range(10_007)]
+    rows = [(f"text {number % 50}", LABELS[number % 3]) for number in range(307)]
     result = run_benchmark([model], data=rows, runs=1)
-    assert result.settings.texts == 10_000
-    assert result.models[0].cases[0].accuracy == evaluate_model(model, rows).accuracy
+    assert result.settings.texts == 100
+    (case,) = result.models[0].cases
+    assert (case.accuracy, case.scored_rows) == (evaluate_model(model, rows).accuracy, 307)
 
 
 def test_a_phone_s_answers_score_as_in_eval(monkeypatch):

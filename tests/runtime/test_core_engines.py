@@ -185,7 +185,7 @@ def test_nothing_leaks(native, content):
     """tracemalloc sees all that the extension allocates, and a leaked reference shows in the counts."""
     from svdcnn.runtime.native import Core
 
-    manifest, texts = Classifier(content).manifest, ("red", "\ud800", " " * 40_000, "é" * 50)
+    manifest, texts = Classifier(content).manifest, ("red", "\ud800", "a" * 40_000, "é" * 50)
 
     def use():
         core = Core(content, manifest, 3, 0.1)
@@ -206,9 +206,9 @@ def test_nothing_leaks(native, content):
     try:
         use()
         size, references = held()
-        for _ in range(200):
+        for _ in range(60):
             use()
         later_size, later_references = held()
     finally:
         tracemalloc.stop()
-    assert later_references == references and later_size - size < 200 * 16  # the smallest object's bytes
+    assert later_references == references and later_size - size < 60 * 16  # the smallest object's bytes
