@@ -3,11 +3,6 @@
 
 enum { BLOCK = 64 }; /* the labels that are sorted by counting, before any are merged */
 
-typedef union {
-    float real;
-    uint32_t bits;
-} Float;
-
 double svdcnn_sigmoid_(double x) {
     const double small = svdcnn_exponential_(x < 0 ? x : -x);
     return (x < 0 ? small : 1) / (1 + small);

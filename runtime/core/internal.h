@@ -23,6 +23,11 @@ typedef struct {
     const uint8_t *next, *end;
 } Bytes;
 
+typedef union {
+    float real;
+    uint32_t bits;
+} Float;
+
 /* A text on its way from UTF-8 to ids. */
 typedef struct {
     const File *file;

@@ -23,6 +23,11 @@
 #include <arm_neon.h>
 #elif defined(SVDCNN_WASM)
 #include <wasm_simd128.h>
+
+/* The sums of each two neighbours, from `a` and then from `b`. */
+INLINE v128_t add_neighbours(v128_t a, v128_t b) {
+    return wasm_i32x4_add(wasm_i32x4_shuffle(a, b, 0, 2, 4, 6), wasm_i32x4_shuffle(a, b, 1, 3, 5, 7));
+}
 #endif
 
 #endif

@@ -117,34 +117,39 @@ static int32_t find_rows(const Places *places, uint32_t *RESTRICT starts) {
     return evidence;
 }
 
-typedef struct {
-    int8_t bytes[sizeof(size_t)];
-} Unaligned;
+/* From any address. */
+INLINE size_t load_word(const int8_t *address) {
+    typedef struct {
+        int8_t bytes[sizeof(size_t)];
+    } Bytes;
+    const union {
+        Bytes bytes;
+        size_t word;
+    } loaded = {*(const Bytes *)address};
+    return loaded.word;
+}
 
-/* A machine word stands in for a vector. Its bytes are raised by 128, and the even ones and the odd ones are
- * summed apart, at 16 bits each. */
+/* A machine word stands in for a vector. Its bytes are raised by 128, and the odd ones are summed at 16 bits
+ * each. Taking those from the sum of whole words leaves the sums of the even ones. */
 static void sum_rows(const int8_t *values, uint32_t width, const uint32_t *starts, uint32_t count,
                      int32_t *totals) {
-    enum { WORD = sizeof(size_t), WORDS = LANES / WORD };
+    enum { WORD = sizeof(size_t), WORDS = 2 };
     const size_t signs = SIZE_MAX / 0xFF * 0x80, low_bytes = SIZE_MAX / 0xFFFF * 0xFF;
-    for (size_t channel = 0; channel < width; channel += LANES, values += LANES) {
-        size_t even[WORDS] = {0}, odd[WORDS] = {0};
-        for (size_t index = 0; index < count; index++) {
-            const Unaligned *row = (const Unaligned *)(values + starts[index]);
+    for (const int8_t *end = values + width; values < end; values += (size_t)WORDS * WORD) {
+        size_t all[WORDS] = {0}, odd[WORDS] = {0};
+        for (const uint32_t *start = starts; start < starts + count; start += 2) {
             UNROLLED
-            for (size_t word = 0; word < WORDS; word++) {
-                const union {
-                    Unaligned bytes;
-                    size_t word;
-                } loaded = {row[word]};
-                even[word] += (loaded.word ^ signs) & low_bytes;
-                odd[word] += (loaded.word ^ signs) >> 8 & low_bytes;
+            for (size_t i = 0; i < (size_t)2 * WORDS; i++) {
+                const size_t raised = load_word(values + start[i / WORDS] + i % WORDS * WORD) ^ signs;
+                all[i % WORDS] += raised;
+                odd[i % WORDS] += raised >> 8 & low_bytes;
             }
         }
         UNROLLED
-        for (size_t pair = 0; pair < LANES / 2; pair++, totals += 2) {
-            const size_t word = 2 * pair / WORD, shift = 16 * pair % (8 * WORD);
-            totals[0] += (int32_t)(even[word] >> shift & 0xFFFF) - 128 * (int32_t)count;
+        for (size_t pair = 0; pair < WORDS * WORD / 2; pair++, totals += 2) {
+            const size_t word = 2 * pair / WORD, shift = 16 * pair % (sizeof(size_t) * 8);
+            const size_t even = all[word] - (odd[word] << 8);
+            totals[0] += (int32_t)(even >> shift & 0xFFFF) - 128 * (int32_t)count;
             totals[1] += (int32_t)(odd[word] >> shift & 0xFFFF) - 128 * (int32_t)count;
         }
     }
@@ -185,14 +190,8 @@ double svdcnn_exponential_(double x) {
     if (!(x > LOWEST_EXPONENT && x <= 0)) return 0;
     const uint64_t halvings = (Double){.real = WIDE_ROUNDER - x * LOG2_E}.bits & 1023;
     const double whole = (Double){.bits = halvings | WIDE_ROUNDER_BITS}.real - WIDE_ROUNDER;
-    const double rest = x + whole * LN_2, square = rest * rest;
-    double odd = series[0], even = series[1];
-    UNROLLED
-    for (int i = 2; i < TERMS; i += 2) {
-        odd = odd * square + series[i];
-        even = even * square + series[i + 1];
-    }
-    return (even + odd * rest) * (Double){.bits = (1023 - halvings) << 52}.real;
+    const double rest = x + whole * LN_2, square = rest * rest, fourth = square * square;
+    return SERIES(rest, square, fourth) * (Double){.bits = (1023 - halvings) << 52}.real;
 }
 
 /* It adds them in the order that a vector of four does. */

@@ -83,7 +83,8 @@ typedef struct {
     /* Writes where each n-gram's row starts, as [places / LANES][runs][LANES]. Returns the sum of the gate's
      * rows. */
     int32_t (*find_rows)(const Places *places, uint32_t *starts);
-    /* Adds whole rows to `totals`. `count` is a multiple of LANES, up to LONGEST_SUM. */
+    /* Adds whole rows to `totals`, and perhaps the bytes after each, up to a whole plane. `count` is a
+     * multiple of LANES, up to LONGEST_SUM. */
     void (*sum_rows)(const int8_t *values, uint32_t width, const uint32_t *starts, uint32_t count,
                      int32_t *totals);
     /* Adds every row to `totals`, and writes each place's sum to `frames`: halved, since the trunk's steps
@@ -101,11 +102,13 @@ const Kernels *svdcnn_kernels_(uint32_t index);
 /* An n-gram's hash is the sum of its codes, each times the multiplier for its place. */
 extern const uint32_t svdcnn_multipliers_[LONGEST_RUN];
 
-/* The Taylor series of the exponential, from its last term. */
-enum { TERMS = 12 };
-static const double series[TERMS] = {1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880, 1.0 / 40320,
-                                     1.0 / 5040,     1.0 / 720,     1.0 / 120,    1.0 / 24,
-                                     1.0 / 6,        1.0 / 2,       1.0,          1.0};
+/* The exponential's Taylor series to x^11, for a double or a vector of them, given x, x^2 and x^4.
+ * Estrin's order lets a processor work on its parts side by side. */
+#define FOUR_TERMS(x, x2, a, b, c, d)                                                                        \
+    ((1.0 / (a) + (x) * (1.0 / (b))) + (x2) * (1.0 / (c) + (x) * (1.0 / (d))))
+#define SERIES(x, x2, x4)                                                                                    \
+    (FOUR_TERMS(x, x2, 1, 1, 2, 6) + (x4) * (FOUR_TERMS(x, x2, 24, 120, 720, 5040) +                         \
+                                             (x4)*FOUR_TERMS(x, x2, 40320, 362880, 3628800, 39916800)))
 
 /* For x up to 0, to about 14 digits. It gives 0 for any other x. */
 double svdcnn_exponential_(double x);
@@ -130,6 +133,7 @@ static inline const Filter *filter_of(const Pass *pass, size_t plane) {
 
 #if defined(GNU_EXTENSIONS) && !defined(SVDCNN_PLAIN)
 /* Those that every tuned set shares. */
+void svdcnn_dots_(const Dots *dots, int32_t *sums);
 int32_t svdcnn_find_rows_(const Places *places, uint32_t *starts);
 void svdcnn_sum_rows_(const int8_t *values, uint32_t width, const uint32_t *starts, uint32_t count,
                       int32_t *totals);
@@ -137,7 +141,8 @@ void svdcnn_add_rows_(const Rows *rows, int32_t *totals, uint8_t *frames);
 uint32_t svdcnn_find_best_(const float *logits, uint32_t labels);
 double svdcnn_exponentials_(const float *logits, uint32_t labels, float highest, double *weights);
 #define SHARED_KERNELS                                                                                       \
-    svdcnn_find_rows_, svdcnn_sum_rows_, svdcnn_add_rows_, svdcnn_find_best_, svdcnn_exponentials_
+    svdcnn_dots_, svdcnn_find_rows_, svdcnn_sum_rows_, svdcnn_add_rows_, svdcnn_find_best_,                  \
+        svdcnn_exponentials_
 
 #if defined(__x86_64__)
 #define SVDCNN_X86

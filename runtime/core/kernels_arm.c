@@ -194,32 +194,6 @@ static void mix(const Pass *given) {
     }
 }
 
-static void dots(const Dots *given, int32_t *sums) {
-    const Dots dots = *given;
-    for (uint32_t label = 0; label < dots.labels; label += GROUP) {
-        const int8_t *w[GROUP];
-        int32x4_t parts[GROUP];
-        UNROLLED
-        for (uint32_t q = 0; q < GROUP; q++) {
-            w[q] = weights_of(&dots, label + q);
-            parts[q] = vdupq_n_s32(0);
-        }
-        for (size_t i = 0; i < dots.count; i += LANES) {
-            const int16x8_t first = vld1q_s16(dots.features + i), second = vld1q_s16(dots.features + i + 8);
-            UNROLLED
-            for (size_t q = 0; q < GROUP; q++) {
-                const int8x16_t bytes = vld1q_s8(w[q] + i);
-                const int16x8_t low = vmovl_s8(vget_low_s8(bytes)), high = vmovl_high_s8(bytes);
-                parts[q] =
-                    vmlal_high_s16(vmlal_s16(parts[q], vget_low_s16(first), vget_low_s16(low)), first, low);
-                parts[q] = vmlal_high_s16(vmlal_s16(parts[q], vget_low_s16(second), vget_low_s16(high)),
-                                          second, high);
-            }
-        }
-        vst1q_s32(sums + label, vpaddq_s32(vpaddq_s32(parts[0], parts[1]), vpaddq_s32(parts[2], parts[3])));
-    }
-}
-
-const Kernels svdcnn_neon_ = {"neon", product, mix, dots, SHARED_KERNELS};
-const Kernels svdcnn_neon_dot_ = {"neon-dot", product_dot, mix, dots, SHARED_KERNELS};
+const Kernels svdcnn_neon_ = {"neon", product, mix, SHARED_KERNELS};
+const Kernels svdcnn_neon_dot_ = {"neon-dot", product_dot, mix, SHARED_KERNELS};
 #endif

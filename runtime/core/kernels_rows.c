@@ -7,7 +7,8 @@ typedef int16_t Shorts __attribute__((vector_size(VECTOR)));
 
 enum { WORDS = VECTOR / 4, SHORTS = VECTOR / 2, VECTORS = LANES / WORDS, MOST_PLANES = 3 };
 
-/* What the compilers' own vectors lack: the high half of a product, a minimum, and widening. */
+/* What the compilers' own vectors lack: the high half of a product, a minimum, and widening.
+ * add_plane adds LANES bytes to as many shorts. */
 #if defined(SVDCNN_X86)
 TUNED INLINE Words high_product(Words a, Words b) {
     const __m256i even = _mm256_mul_epu32((__m256i)a, (__m256i)b);
@@ -19,8 +20,8 @@ TUNED INLINE Words lower(Words a, Words b) {
     return (Words)_mm256_min_epu32((__m256i)a, (__m256i)b);
 }
 
-TUNED INLINE Shorts load_widened(const int8_t *bytes) {
-    return (Shorts)_mm256_cvtepi8_epi16(_mm_loadu_si128((const void *)bytes));
+TUNED INLINE void add_plane(Shorts *sums, const int8_t *bytes) {
+    sums[0] += (Shorts)_mm256_cvtepi8_epi16(_mm_loadu_si128((const void *)bytes));
 }
 
 TUNED INLINE void add_widened(Words *totals, Shorts sums) {
@@ -38,8 +39,10 @@ INLINE Words lower(Words a, Words b) {
     return (Words)vminq_u32((uint32x4_t)a, (uint32x4_t)b);
 }
 
-INLINE Shorts load_widened(const int8_t *bytes) {
-    return (Shorts)vmovl_s8(vld1_s8(bytes));
+INLINE void add_plane(Shorts *sums, const int8_t *bytes) {
+    const int8x16_t plane = vld1q_s8(bytes);
+    sums[0] = (Shorts)vaddw_s8((int16x8_t)sums[0], vget_low_s8(plane));
+    sums[1] = (Shorts)vaddw_high_s8((int16x8_t)sums[1], plane);
 }
 
 INLINE void add_widened(Words *totals, Shorts sums) {
@@ -57,8 +60,9 @@ INLINE Words lower(Words a, Words b) {
     return (Words)wasm_u32x4_min((v128_t)a, (v128_t)b);
 }
 
-INLINE Shorts load_widened(const int8_t *bytes) {
-    return (Shorts)wasm_i16x8_load8x8(bytes);
+INLINE void add_plane(Shorts *sums, const int8_t *bytes) {
+    sums[0] += (Shorts)wasm_i16x8_load8x8(bytes);
+    sums[1] += (Shorts)wasm_i16x8_load8x8(bytes + 8);
 }
 
 INLINE void add_widened(Words *totals, Shorts sums) {
@@ -121,7 +125,7 @@ TUNED int32_t svdcnn_find_rows_(const Places *given, uint32_t *starts) {
     return evidence;
 }
 
-/* The first `vectors` x SHORTS channels of every row. */
+/* The first `vectors` x SHORTS channels of every row. The compiler drops any sums past those. */
 TUNED INLINE void sum_channels(const int8_t *values, const uint32_t *starts, uint32_t count, int32_t *totals,
                                size_t vectors) {
     Shorts sums[MOST_PLANES * LANES / SHORTS] = {{0}};
@@ -130,8 +134,8 @@ TUNED INLINE void sum_channels(const int8_t *values, const uint32_t *starts, uin
         for (size_t row = 0; row < 4; row++) {
             const int8_t *bytes = values + starts[row];
             UNROLLED
-            for (size_t v = 0; v < vectors; v++)
-                sums[v] += load_widened(bytes + v * SHORTS);
+            for (size_t v = 0; v < vectors; v += LANES / SHORTS)
+                add_plane(sums + v, bytes + v * SHORTS);
         }
     }
     UNROLLED

@@ -17,11 +17,6 @@ INLINE v128_t add_pairs(v128_t sums, Pairs x, Pairs w) {
         sums, wasm_i32x4_add(wasm_i32x4_dot_i16x8(x.even, w.even), wasm_i32x4_dot_i16x8(x.odd, w.odd)));
 }
 
-/* The sums of each two neighbours, from `a` and then from `b`. */
-INLINE v128_t add_neighbours(v128_t a, v128_t b) {
-    return wasm_i32x4_add(wasm_i32x4_shuffle(a, b, 0, 2, 4, 6), wasm_i32x4_shuffle(a, b, 1, 3, 5, 7));
-}
-
 /* It rounds as kernels.c does, since the instruction that converts to integers is slow on x86. */
 INLINE v128_t level_of(v128_t sums, const float *scales, int32_t zero) {
     v128_t value = wasm_f32x4_mul(wasm_f32x4_convert_i32x4(sums), wasm_v128_load(scales));
@@ -121,23 +116,5 @@ static void mix(const Pass *given) {
     }
 }
 
-static void dots(const Dots *given, int32_t *sums) {
-    const Dots dots = *given;
-    for (uint32_t label = 0; label < dots.labels; label += GROUP) {
-        v128_t parts[GROUP] = {{0}};
-#pragma nounroll
-        for (size_t i = 0; i < dots.count; i += LANES) {
-            const Pairs x = {wasm_v128_load(dots.features + i), wasm_v128_load(dots.features + i + 8)};
-            UNROLLED
-            for (uint32_t q = 0; q < GROUP; q++) {
-                const int8_t *w = weights_of(&dots, label + q) + i;
-                parts[q] = add_pairs(parts[q], x, (Pairs){wasm_i16x8_load8x8(w), wasm_i16x8_load8x8(w + 8)});
-            }
-        }
-        wasm_v128_store(sums + label, add_neighbours(add_neighbours(parts[0], parts[1]),
-                                                     add_neighbours(parts[2], parts[3])));
-    }
-}
-
-const Kernels svdcnn_wasm_ = {"wasm-simd", product, mix, dots, SHARED_KERNELS};
+const Kernels svdcnn_wasm_ = {"wasm-simd", product, mix, SHARED_KERNELS};
 #endif

@@ -143,33 +143,7 @@ AVX2 static void mix_256(const Pass *given) {
     }
 }
 
-AVX2 INLINE __m256i products_256(__m256i features, const int8_t *weights) {
-    return _mm256_madd_epi16(features, _mm256_cvtepi8_epi16(_mm_loadu_si128((const void *)weights)));
-}
-
-AVX2 static void dots_256(const Dots *given, int32_t *sums) {
-    const Dots dots = *given;
-    for (uint32_t label = 0; label < dots.labels; label += GROUP) {
-        const int8_t *w[GROUP];
-        __m256i parts[GROUP];
-        UNROLLED
-        for (uint32_t q = 0; q < GROUP; q++) {
-            w[q] = weights_of(&dots, label + q);
-            parts[q] = products_256(load_256(dots.features), w[q]);
-        }
-        for (size_t i = LANES; i < dots.count; i += LANES) {
-            UNROLLED
-            for (size_t q = 0; q < GROUP; q++)
-                parts[q] = _mm256_add_epi32(parts[q], products_256(load_256(dots.features + i), w[q] + i));
-        }
-        const __m256i halves =
-            _mm256_hadd_epi32(_mm256_hadd_epi32(parts[0], parts[1]), _mm256_hadd_epi32(parts[2], parts[3]));
-        _mm_storeu_si128((void *)(sums + label),
-                         _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
-    }
-}
-
-const Kernels svdcnn_avx2_ = {"avx2", product_256, mix_256, dots_256, SHARED_KERNELS};
+const Kernels svdcnn_avx2_ = {"avx2", product_256, mix_256, SHARED_KERNELS};
 
 #ifdef SVDCNN_AVX512
 /* In assembly, since GCC's intrinsic copies the sums to another register and back at every step. */
@@ -283,6 +257,6 @@ AVX512 static void mix_512(const Pass *given) {
     }
 }
 
-const Kernels svdcnn_avx512_ = {"avx512-vnni", product_512, mix_512, dots_256, SHARED_KERNELS};
+const Kernels svdcnn_avx512_ = {"avx512-vnni", product_512, mix_512, SHARED_KERNELS};
 #endif
 #endif

@@ -1,10 +1,10 @@
 /* A text's way through the model, to its logits. It needs no maths library. */
 #include "internal.h"
 
-/* By Newton's method, for x from 1 to a little over the longest text. */
+/* By Newton's method, for x from 1. Halving x's exponent gives a root that is within 7%. */
 static float inverse_root(float x) {
-    float root = 16;
-    for (int step = 0; step < 8; step++)
+    float root = (Float){.bits = ((Float){x}.bits + (Float){1}.bits) / 2}.real;
+    for (int step = 0; step < 3; step++)
         root = (root + x / root) / 2;
     return 1 / root;
 }
@@ -87,6 +87,8 @@ static bool read_text(Run *run, const char *text, size_t size) {
     for (uint32_t place = 0; place < OVERRUN + LONGEST_RUN; place++)
         ids[reader.count + place] = 0;
     if (file->table.rows) run->evidence += svdcnn_look_up_(run, reader.count);
+    for (size_t channel = file->table.width; channel % LANES; channel++)
+        totals[channel] = 0; /* a kernel may or may not have summed what follows each row */
     return reader.truncated;
 }
 

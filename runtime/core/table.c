@@ -49,7 +49,7 @@ static void sum_rows_by_place(const Run *run, uint32_t first, uint32_t places) {
     }
 }
 
-/* A row's last plane reads on into the next row, and the weights for those lanes are 0. */
+/* A row's last plane reads on into the next row. The trunk's weights for those lanes are 0. */
 int32_t svdcnn_look_up_(const Run *run, uint32_t places) {
     const uint32_t *ids = part(run, IDS);
     int32_t evidence = 0;

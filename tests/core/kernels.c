@@ -79,7 +79,7 @@ static uint32_t check_dots(const Kernels *const *both, int extreme) {
     static int16_t features[LONGEST_DOT];
     static int8_t weights[MOST_LABELS * (LONGEST_DOT + LANES)];
     int32_t sums[2][MOST_LABELS];
-    Dots dots = {features, weights, LANES * (1 + below(LONGEST_DOT / LANES)), 0, 0};
+    Dots dots = {features, weights, LANES * (1 + below(below(2) ? 4 : LONGEST_DOT / LANES)), 0, 0};
     dots.stride = dots.count + LANES * below(2);
     dots.labels = 2 + below(MOST_LABELS - 1);
     for (uint32_t i = 0; i < dots.count; i++)

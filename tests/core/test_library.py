@@ -19,7 +19,9 @@ from svdcnn.export.lower import lower
 from svdcnn.export.pipeline import choose_scheme, convert, finish
 from svdcnn.models import Checkpoint
 from svdcnn.runtime import Classifier
+from svdcnn.runtime.core_file import File
 from svdcnn.runtime.encoder import Encoder
+from svdcnn.runtime.manifest import seal
 
 from support import FIXTURES, ROOT, shared
 from typing_styles import ALPHABET, FOLDING, awkward_texts
@@ -118,6 +120,21 @@ def test_a_table_sums_a_long_text_in_pieces_as_the_format_says(kind, max_chars):
             logits = np.array(each.predict_best(utf8(text))["logits"])
             assert np.rint(logits * np.sqrt(len(ids) + 1)).tolist() == sums.tolist()
         assert is_truncated(core, text) == encode.is_truncated(text)
+
+
+def test_the_bytes_after_a_narrow_row_cannot_change_how_its_sums_are_rounded():
+    """The sum of the row that follows would overflow an int16, and only some kernels find that sum."""
+    table = np.int8([[0] * 8, [1] * 8, [127] * 8])
+    settings = {"alphabet": "a", "lowercase": False, "max_chars": 4096}
+    content = bytearray(summing_model(settings, np.array([0, 0, 1]), table, (1,)))
+    # The same identity in int8, since only a head in int8 rounds its inputs.
+    head = File.from_buffer(content).table.head
+    weights, scales = np.eye(8, 16, dtype="i1").tobytes(), np.ones(8, "f").tobytes()
+    head.scales_at = head.weights_at + len(weights)
+    content[head.weights_at : head.scales_at + len(scales)] = weights + scales
+    for kernels in (None, "plain"):
+        logits = Core(seal(bytes(content)), kernels).predict_best(b"a" * 4001)["logits"]
+        assert np.rint(np.array(logits) * np.sqrt(4002)).tolist() == [4001] * 8
 
 
 def test_a_table_s_workspace_does_not_grow_with_the_model_s_length():
