@@ -1,5 +1,6 @@
 """python -m scripts.reliability"""
 
+import math
 import random
 import string
 import tempfile
@@ -11,7 +12,7 @@ from scripts.classifiers import jobs
 from scripts.classifiers.contenders import Place, Settings
 from scripts.classifiers.peers import FastText, tune_fasttext
 from scripts.classifiers.sets import SETS, Example, read_examples, shuffled
-from svdcnn import Classifier, train_model
+from svdcnn import Checkpoint, Classifier, train_model
 from svdcnn.base.terminal import note
 from svdcnn.corpus import Corpus, Row
 from svdcnn.evaluation.held_out import mistyped
@@ -86,13 +87,15 @@ def unsure(data: Path) -> Table:
         "MASSIVE": [text for text, _ in read_examples(data / "massive" / "test.csv")],
         "cooking questions": [row.text for row in _cooking(data)[-_COOKING_TEST:]],
         "gibberish": gibberish(1000),
+        "long gibberish": [(f"{text} " * 4000)[:4000] for text in gibberish(200)],
     }
     rows = []
-    for count, size in ((51, None), (10, 200), (2, 200)):
+    few = read_examples(data / SETS["banking77-10"].train)
+    for count, size, source in ((77, 770, few), (51, None, train), (10, 200, train), (2, 200, train)):
         found = []
         for seed in range(3):
             labels, generator = _some_labels(train, count, seed), random.Random(seed)
-            done = train_model(shuffled(_with(train, labels), seed)[:size], seed=seed)
+            done = train_model(shuffled(_with(source, labels), seed)[:size], seed=seed)
             classifier, own = _classifier(done), _with(test, labels)
             others = [text for text, label in test if label not in labels]
             typed = [(mistyped(text, generator), label) for text, label in own]
@@ -104,6 +107,33 @@ def unsure(data: Path) -> Table:
         rows.append((f"{count} intents, {size or 'all'} rows", *cells))
     columns = ("trained on", "right and sure", "with typos", *strangers, "the other intents")
     return Table("Percent answered rightly, and percent turned away, over three seeds", columns, rows)
+
+
+def disguises(data: Path) -> Table:
+    """Change each test text in a way that leaves its meaning, and count how many more the model misses."""
+    test = [text for text, _ in read_examples(data / "massive" / "test.csv")]
+    messages = shuffled(read_examples(data / "sms" / "SMSSpamCollection"), 0)
+    spam, generator = [text for text, label in messages[4000:] if label == "spam"], random.Random(0)
+    built_in, spam_filter = (
+        classifier_for(Checkpoint.load(), int8=True),
+        _classifier(train_model(messages[:4000])),
+    )
+    changes: dict[str, Callable[[str], str]] = {
+        "as typed": str,
+        "with a number": lambda text: f"{text} {generator.randrange(100_000)}",
+        "with an emoji": lambda text: f"{text} {generator.choice('😊🙏🎵👍')}",
+        "with accents": lambda text: text.translate(str.maketrans("aeiou", "áéíóú")),
+        "with Cyrillic look-alikes": lambda text: text.translate(str.maketrans("aceopxy", "асеорху")),
+    }
+    rows = [
+        (
+            name,
+            f"{100 * _turned_away(built_in, [*map(changed, test)]):.1f}",
+            f"{100 * _share(spam_filter, [(changed(text), 'spam') for text in spam], sure=True):.1f}",
+        )
+        for name, changed in changes.items()
+    ]
+    return Table("Percent of texts", ("", "the built-in model is unsure", "spam is caught"), rows)
 
 
 def multi_label(data: Path) -> Table:
@@ -181,10 +211,16 @@ def _share(classifier: Classifier, examples: Sequence[Example], *, sure: bool) -
 
 
 def _turned_away(classifier: Classifier, texts: Sequence[str]) -> float:
-    return fmean(each.unsure for each in classifier.predict_many(texts))
+    return fmean(each.unsure for each in classifier.predict_many(texts)) if texts else math.nan
 
 
-STUDIES = {"intervals": intervals, "suspects": suspects, "unsure": unsure, "multi-label": multi_label}
+STUDIES = {
+    "intervals": intervals,
+    "suspects": suspects,
+    "unsure": unsure,
+    "disguises": disguises,
+    "multi-label": multi_label,
+}
 
 if __name__ == "__main__":
     jobs.run_studies(

@@ -8,8 +8,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from itertools import product, starmap
 from pathlib import Path
 from statistics import fmean
+from unittest.mock import patch
 
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -18,13 +20,15 @@ from sklearn.svm import LinearSVC
 
 from scripts.classifiers import jobs
 from scripts.classifiers.peers import spaced_out
-from scripts.classifiers.sets import SETS, Example, read_examples, shuffled
+from scripts.classifiers.sets import SETS, Example, prepare_split, read_examples, shuffled
 from svdcnn import train_model
 from svdcnn.base.sizes import format_size
 from svdcnn.base.terminal import note
 from svdcnn.export.pipeline import classifier_for
 from svdcnn.report.table import Table
 from svdcnn.training import Training
+from svdcnn.training.features import learns_english
+from svdcnn.training.word_vectors import WORD, english
 
 _NEW_ROWS = 40
 # Words and word pairs, quantized to under a megabyte.
@@ -140,6 +144,38 @@ def fine_tuning(data: Path) -> Table:
     return Table("Adding a label with --from, over three seeds", columns, rows)
 
 
+def word_vectors(data: Path) -> Table:
+    """Jargon is the worst case: each word but the commonest gives its place to one of another meaning."""
+    rare = english().words[300:]
+    swapped = dict(zip(rare, random.Random(0).sample(rare, len(rare)), strict=True))
+
+    def jargon(text: str) -> str:
+        return WORD.sub(lambda word: swapped.get(word[0], word[0]), text.lower())
+
+    rows = []
+    for name in ("banking77-5", "massive-5", "yelp_polarity-50"):
+        with tempfile.TemporaryDirectory() as folder:
+            split = prepare_split(data, Path(folder), name, smoke=False)
+        numbers = {
+            label: at for at, label in enumerate(sorted({label for _, label in split.train + split.test}))
+        }
+
+        def scored(changed: Callable[[str], str], named: bool, vectors: bool) -> str:
+            train, test = (
+                [(changed(text), label if named else f"LABEL_{numbers[label]}") for text, label in part]  # noqa: B023
+                for part in (split.train, split.test)  # noqa: B023
+            )
+            with patch(
+                "svdcnn.training.train.learns_english", learns_english if vectors else lambda *_: False
+            ):
+                return f"{100 * _accuracy(train_model(train, folds=0), test):.1f}"
+
+        kinds = [(str, True, True), *product([str, jargon], [False], [True, False])]
+        rows.append((SETS[name].title, *starmap(scored, kinds)))
+    columns = ("", "default", "numbered labels", "and no vectors", "jargon", "jargon, no vectors")
+    return Table("Word vectors", columns, rows)
+
+
 def many_rows(data: Path) -> Table:
     """Time the whole command on short made-up texts with 60 labels."""
     rows, text, generator = [], keyword_texts(60), random.Random(0)
@@ -202,6 +238,7 @@ def _accuracy(done: Training, examples: Sequence[Example]) -> float:
 
 
 STUDIES = {
+    "word-vectors": word_vectors,
     "many-labels": many_labels,
     "rare-labels": rare_labels,
     "fine-tuning": fine_tuning,

@@ -36,14 +36,13 @@ SETS = {
     "zh_waimai": DataSet("Waimai (Chinese)", "zh_waimai/waimai_10k.csv", None, english=False),
     "yelp_polarity": DataSet("Yelp Polarity", "yelp_polarity/train.csv", "yelp_polarity/test.csv"),
 }
-_NAMES = {"ag_news": ("World", "Sports", "Business", "Sci/Tech"), "yelp_polarity": ("negative", "positive")}
 SETS |= {
     f"{name}-{rows}": DataSet(
         f"{SETS[name].title}, {rows} a label",
         f"few/{name}-{rows}.csv",
         SETS[name].test,
         few_rows=True,
-        names=_NAMES.get(name, ()),
+        names=("negative", "positive") if name == "yelp_polarity" else (),
     )
     for name, counts in {
         "banking77": (5, 10),
