@@ -6,6 +6,7 @@ import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 # Relative, as setuptools requires, to this folder or to predict-only.
 RUNTIME = Path(os.path.relpath(Path(__file__).resolve().parent / "runtime"))
@@ -14,6 +15,14 @@ RUNTIME = Path(os.path.relpath(Path(__file__).resolve().parent / "runtime"))
 def files(pattern: str) -> list[str]:
     found = [*RUNTIME.glob(f"core/{pattern}"), *RUNTIME.glob(f"python/{pattern}")]
     return sorted(path.as_posix() for path in found if path.name not in ("wasm.c", "example.c"))
+
+
+class BuildExtension(build_ext):
+    """Keeps the objects of `../runtime` inside the build's own folder, by starting one folder down."""
+
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        self.build_temp = str(Path(self.build_temp, "objects"))
 
 
 native = Extension(
@@ -32,4 +41,8 @@ native = Extension(
 if sysconfig.get_config_var("Py_GIL_DISABLED"):  # a free-threaded Python lacks the stable ABI
     setup()
 else:
-    setup(ext_modules=[native], options={"bdist_wheel": {"py_limited_api": "cp311"}})
+    setup(
+        ext_modules=[native],
+        cmdclass={"build_ext": BuildExtension},
+        options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    )

@@ -50,7 +50,7 @@ class Case:
     load_ms: float | None = None
     peak_bytes: int | None = None
     full: Timing | None = None  # a text that fills the model's length: the paper's method
-    texts: Timing | None = None  # the run's texts, from string to probabilities
+    texts: Timing | None = None  # the run's texts, from string to answer
     by_length: tuple[LengthTiming, ...] = ()
     # On a GPU: this case's mean at full length ÷ that of the same model's like case on the CPU.
     gpu_cpu_ratio: float | None = None

@@ -83,7 +83,7 @@ def latency_at_full_length(result: BenchResult) -> Table:
 
 
 def latency_on_texts(result: BenchResult) -> Table:
-    about = f"From string to probabilities, on {describe_texts(result.settings)}"
+    about = f"From string to answer, on {describe_texts(result.settings)}"
     return _latency(result, ON_TEXTS, "on texts", about)
 
 

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from svdcnn import Classifier, export_model, train_model
+from svdcnn.models import Ngrams
 
-from support import require_tool
+from support import require_tool, small_checkpoint
 from words import write_made_up_rows
 
 pytestmark = pytest.mark.core
@@ -34,13 +35,15 @@ def on_the_board(folder, texts):
     return int(workspace), [(label, int(score) / 1e6) for label, score in answers], int(stack)
 
 
-@pytest.mark.parametrize(("which", "kilobytes"), [("table", 16), ("built-in", 64)])
+@pytest.mark.parametrize(("which", "kilobytes"), [("table", 16), ("convs", 64)])
 def test_it_classifies_on_a_cortex_m4_in_little_ram(which, kilobytes, tmp_path):
-    trained = None
     if which == "table":
         rows = write_made_up_rows(tmp_path / "data.csv")
         trained = train_model(rows, arch="ngram", max_size="100KB", length=4096, steps=30, folds=0)
-    export_model(trained, tmp_path / "c", format="c")
+    else:
+        labels, ngrams = tuple(map(str, range(60))), Ngrams(runs=(2, 3, 4, 5), rows=4999, width=22)
+        trained = small_checkpoint("svdcnn-ngram-9", width=1 / 4, length=128, labels=labels, ngrams=ngrams)
+    export_model(trained, tmp_path / "c", format="c", min_agreement=0)
     texts = ["my parcel is late", "Refund, PLEASE", "wake me at six", "", "cafe\u0301 \u65e9 " * 40]
     texts += ["my parcel is late " * 200, "refund please " * 400]
     workspace, answers, stack = on_the_board(tmp_path / "c", texts)

@@ -91,9 +91,10 @@ def test_it_classifies_as_you_type_and_sends_nothing(page, site):
 
 def test_it_says_when_a_text_is_truncated(page, site):
     classifier, seen = Classifier.load(site.folder / "model.svdcnn"), set()
-    warning = page.get_by_text("Cut at 128 characters: the model did not read the rest.").first
+    most = classifier.manifest.max_chars
+    warning = page.get_by_text(f"Cut at {most} characters: the model did not read the rest.").first
     # Spaces collapse and a ligature unfolds, so a text's length does not tell.
-    for text in ("a" * 126, "a" * 126 + " " * 9, "ﬃ" * 60, "play some jazz " * 20):
+    for text in ("a" * (most - 2), "a" * (most - 2) + " " * 9, "ﬃ" * (most // 2), "play jazz " * (most // 5)):
         page.get_by_label("Your text").fill(text)
         seen.add(truncated := classifier.predict(text).truncated)
         assert warning.is_visible() == truncated, text

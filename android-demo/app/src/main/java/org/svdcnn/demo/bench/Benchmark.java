@@ -10,7 +10,7 @@ import org.svdcnn.demo.models.Failures;
 import org.svdcnn.demo.models.ModelSource;
 
 /**
- * Times single predictions, from string to probabilities. The models take turns, so that a phone
+ * Times single predictions, from string to answer. The models take turns, so that a phone
  * that warms up and slows down does so for all of them.
  */
 public final class Benchmark {
