@@ -129,12 +129,25 @@ INLINE size_t load_word(const int8_t *address) {
     return loaded.word;
 }
 
+/* Row 0 stands for padding, and for a word's n-grams where no word starts, so it is nearly half of the rows.
+ * Returns how many starts are left, which is an even number. */
+static uint32_t drop_row_0(uint32_t *starts, uint32_t count) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        starts[kept] = starts[i];
+        kept += starts[kept] != 0;
+    }
+    if (kept % 2) starts[kept++] = 0;
+    return kept;
+}
+
 /* A machine word stands in for a vector. Its bytes are raised by 128, and the odd ones are summed at 16 bits
  * each. Taking those from the sum of whole words leaves the sums of the even ones. */
-static void sum_rows(const int8_t *values, uint32_t width, const uint32_t *starts, uint32_t count,
+static void sum_rows(const int8_t *values, uint32_t width, uint32_t *starts, uint32_t count,
                      int32_t *totals) {
     enum { WORD = sizeof(size_t), WORDS = 2 };
     const size_t signs = SIZE_MAX / 0xFF * 0x80, low_bytes = SIZE_MAX / 0xFFFF * 0xFF;
+    if (width > WORDS * WORD) count = drop_row_0(starts, count); /* or that costs more than it saves */
     for (const int8_t *end = values + width; values < end; values += (size_t)WORDS * WORD) {
         size_t all[WORDS] = {0}, odd[WORDS] = {0};
         for (const uint32_t *start = starts; start < starts + count; start += 2) {

@@ -83,10 +83,9 @@ typedef struct {
     /* Writes where each n-gram's row starts, as [places / LANES][runs][LANES]. Returns the sum of the gate's
      * rows. */
     int32_t (*find_rows)(const Places *places, uint32_t *starts);
-    /* Adds whole rows to `totals`, and perhaps the bytes after each, up to a whole plane. `count` is a
-     * multiple of LANES, up to LONGEST_SUM. */
-    void (*sum_rows)(const int8_t *values, uint32_t width, const uint32_t *starts, uint32_t count,
-                     int32_t *totals);
+    /* Adds whole rows to `totals`, and perhaps the bytes after each, up to a whole plane. It may leave out
+     * row 0, which is zeros, and overwrite `starts`. `count` is a multiple of LANES, up to LONGEST_SUM. */
+    void (*sum_rows)(const int8_t *values, uint32_t width, uint32_t *starts, uint32_t count, int32_t *totals);
     /* Adds every row to `totals`, and writes each place's sum to `frames`: halved, since the trunk's steps
      * are twice the table's, and with halves rounded away from 0. */
     void (*add_rows)(const Rows *rows, int32_t *totals, uint8_t *frames);
@@ -135,7 +134,7 @@ static inline const Filter *filter_of(const Pass *pass, size_t plane) {
 /* Those that every tuned set shares. */
 void svdcnn_dots_(const Dots *dots, int32_t *sums);
 int32_t svdcnn_find_rows_(const Places *places, uint32_t *starts);
-void svdcnn_sum_rows_(const int8_t *values, uint32_t width, const uint32_t *starts, uint32_t count,
+void svdcnn_sum_rows_(const int8_t *values, uint32_t width, uint32_t *starts, uint32_t count,
                       int32_t *totals);
 void svdcnn_add_rows_(const Rows *rows, int32_t *totals, uint8_t *frames);
 uint32_t svdcnn_find_best_(const float *logits, uint32_t labels);

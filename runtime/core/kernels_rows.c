@@ -143,7 +143,7 @@ TUNED INLINE void sum_channels(const int8_t *values, const uint32_t *starts, uin
         add_widened((Words *)(totals + v * SHORTS), sums[v]);
 }
 
-TUNED void svdcnn_sum_rows_(const int8_t *values, uint32_t width, const uint32_t *starts, uint32_t count,
+TUNED void svdcnn_sum_rows_(const int8_t *values, uint32_t width, uint32_t *starts, uint32_t count,
                             int32_t *totals) {
     for (size_t channel = 0; channel < width; channel += (size_t)MOST_PLANES * LANES) {
         const size_t left = width - channel;

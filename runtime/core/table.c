@@ -24,7 +24,8 @@ static int32_t hash(const Run *run, const uint32_t *RESTRICT ids, uint32_t place
 
 static void sum_rows(const Run *run, uint32_t places) {
     const Table *table = &run->file->table;
-    const uint32_t *starts = part(run, ROWS), count = places * run->model->runs_;
+    uint32_t *starts = part(run, ROWS);
+    const uint32_t count = places * run->model->runs_;
     for (uint32_t done = 0; done < count; done += LONGEST_SUM) {
         run->kernels->sum_rows(at(run->file, table->values_at), table->width, starts + done,
                                least(count - done, LONGEST_SUM), part(run, TOTALS));

@@ -118,20 +118,20 @@ static uint32_t check_hashes(const Kernels *const *both, int extreme) {
 
 static uint32_t check_sums(const Kernels *const *both, int extreme) {
     enum { MOST_WIDTH = 7 * LANES };
-    static int8_t values[200 + MOST_WIDTH];
-    static uint32_t starts[LONGEST_SUM];
+    static int8_t values[200 + 2 * MOST_WIDTH];
+    static uint32_t starts[2][LONGEST_SUM];
     int32_t totals[2][MOST_WIDTH];
     const uint32_t width = 1 + below(below(2) ? LANES : MOST_WIDTH);
     const uint32_t count = extreme ? LONGEST_SUM : LANES * (1 + below(LONGEST_SUM / LANES));
     const int8_t end = below(2) ? INT8_MIN : INT8_MAX;
     for (size_t i = 0; i < sizeof values; i++)
-        values[i] = (int8_t)(extreme ? end : between(-128, 127, 0));
+        values[i] = (int8_t)(i < width ? 0 : extreme ? end : between(-128, 127, 0));
     for (uint32_t i = 0; i < count; i++)
-        starts[i] = below(201);
+        starts[0][i] = starts[1][i] = extreme || below(3) ? width + below(201) : 0;
     for (int channel = 0; channel < MOST_WIDTH; channel++)
         totals[0][channel] = totals[1][channel] = between(-100000, 100000, 0);
     for (int which = 0; which < 2; which++)
-        both[which]->sum_rows(values, width, starts, count, totals[which]);
+        both[which]->sum_rows(values, width, starts[which], count, totals[which]);
     return unequal(totals[0], totals[1], width * sizeof(int32_t));
 }
 
