@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 from joblib import cpu_count
@@ -73,7 +74,7 @@ class MiniLM:
                 for name in ("onnx/model_quantized.onnx", "tokenizer.json")
             )
             self._session = runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-            self.tokenizer = Tokenizer.from_file(tokenizer)
+            self.tokenizer, self.bytes = Tokenizer.from_file(tokenizer), Path(model).stat().st_size
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(_MOST_TOKENS)
 

@@ -5,6 +5,7 @@ ids are the same under every Python and in every runtime. docs/formats.md specif
 """
 
 import re
+import string
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -96,12 +97,14 @@ def alphabet_for(texts: Sequence[str], most: int, always: str = "") -> str:
     return "".join(sorted([*known, *common[: max(0, most - len(known))]]))
 
 
-def folding_for(alphabet: str) -> str:
-    """Return the map that normalises text for this alphabet. A character that it lacks reads as a look-alike."""
+def folding_for(alphabet: str, *, digits: bool = True) -> str:
+    """Return the map that normalises text for this alphabet. A character that it lacks reads as a look-alike.
+
+    Without `digits`, a whole number reads as one unknown character.
+    """
     _require_space(alphabet)
-    known = set(alphabet)
-    replacements = {}
-    for point in _replacements().keys() | _look_alikes().keys():
+    known, replacements = set(alphabet) - set(string.digits * (not digits)), {}
+    for point in _replacements().keys() | _look_alikes().keys() | {*string.digits.encode()}:
         folded = _replacements().get(point, chr(point))
         kept = [each for each in folded if each in known or not unicodedata.combining(each)]
         if not known.issuperset(kept):
@@ -112,7 +115,7 @@ def folding_for(alphabet: str) -> str:
             kept = [*nearest] if known.issuperset(nearest) else kept
         spelt = "".join(each if each in known else STRANGER for each in kept)
         spelt = re.sub(f"{STRANGER}+", STRANGER, spelt)
-        unlisted = chr(point) if chr(point) in known else STRANGER
+        unlisted = chr(point) if chr(point) in alphabet else STRANGER
         if spelt != unlisted or chr(point) == STRANGER:
             replacements[point] = spelt
     marks = "".join(each for each in alphabet if unicodedata.combining(each))

@@ -85,6 +85,7 @@ def shell(tmp_path, monkeypatch, call):
     """Return a function that runs a line and gives its output. It leaves pip to test_install.py."""
     monkeypatch.chdir(tmp_path)
     shutil.copytree(TICKETS, tmp_path / "examples" / "tickets")
+    shutil.copy(ROOT / "examples" / "commands.csv", tmp_path / "examples")
 
     def shell(line):
         printed = ""

@@ -74,6 +74,11 @@ class Distiller:
         parts += [self.teacher.vectors(texts) * (1.5 if self._few else 0.4)] if self.teacher else []
         return np.hstack(parts)
 
+    def helps(self, split: Dataset, rehearsal: Rehearsal | None) -> bool:
+        """Rehearsed rows have no words, so beside them every word would come to speak for the other labels."""
+        texts, members = split.train.texts, split.train.members(len(split.labels))
+        return bool(self.teacher) or (not rehearsal and english().are_relevant(texts, members))
+
     def fit(
         self, start: NgramTable, split: Dataset, task: str, tuning: Tuning, rehearsal: Rehearsal | None
     ) -> Fit:

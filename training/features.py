@@ -29,7 +29,12 @@ def encoder_fields(sample: Sequence[str], limit: int) -> dict[str, Any]:
     """Return the fields of a `Config` that turn text into ids."""
     always = f"{string.ascii_lowercase}'" * english().covers(sample)  # for the words that the texts lack
     alphabet = alphabet_for(sample, min(_MAX_ALPHABET, max(64, limit // 100)), always)
-    return {"alphabet": alphabet, "folding": folding_for(alphabet)}
+    return {"alphabet": alphabet, "folding": folding_for(alphabet, digits=has_digits(sample))}
+
+
+def has_digits(texts: Sequence[str]) -> bool:
+    """Return whether enough have one to learn from. If not, a number's n-grams would only be noise."""
+    return 500 * sum(any(map(str.isdigit, text[:500])) for text in texts[:5000]) > len(texts[:5000])
 
 
 def has_many_labels(config: Config) -> bool:

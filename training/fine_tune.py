@@ -11,10 +11,10 @@ from svdcnn.models.checkpoint import Checkpoint
 from svdcnn.models.config import Config
 from svdcnn.models.ngram import NgramTable, count_ngrams
 from svdcnn.runtime.encoder import UNKNOWN
-from svdcnn.runtime.folding import is_spaced
+from svdcnn.runtime.folding import folding_for, is_spaced
 from svdcnn.training.calibration import Calibration
 from svdcnn.training.dataset import Dataset, Examples
-from svdcnn.training.features import gate_for
+from svdcnn.training.features import gate_for, has_digits
 from svdcnn.training.linear import Rehearsal
 from svdcnn.training.word_vectors import words_of
 
@@ -31,6 +31,8 @@ def config_from(source: Checkpoint, whole: Dataset, length: int, warn: Callable[
     config = replace(source.config, labels=whole.labels, multi_label=whole.train.classes.ndim > 1)
     if config.is_table:
         config = replace(config, length=length)
+    if has_digits(whole.train.texts) and config.folding and UNKNOWN in config.encoder()("1"):
+        config = replace(config, folding=folding_for(config.alphabet))
     if absent := _absent_labels(source, whole):
         warn(f"the rows lack some of the checkpoint's labels, which stay but are in no score: {some(absent)}")
     if table := config.ngrams:

@@ -32,6 +32,7 @@ _CUT = 0.2  # of the median span's evidence
 _LOWEST_BIAS = -0.3  # of the median n-gram's
 _NUMBER_WORDS = re.compile(r"\b(?:(?:two|three|four|five|six|seven|eight|nine|ten)(?: thirty)?)\b")
 _DECORATED = 0.15  # of the noisy texts
+_VARIANTS = 5000  # of English texts, with near words in place of some of their own
 _SHORT = 6  # characters; such a text has so few n-grams that it must count several times
 _STRANGER = "\U0010fffd"  # a character that no alphabet has
 _MOST_FOR_AN_EXAMPLE = 8  # noises that one of the user's off-topic texts can count for
@@ -60,13 +61,12 @@ class GateTrainer:
             found.append([self._features(part) @ weights for part in (texts, spans, noises)])
         self._bias, self._cut, noise_let_in = _best_setting(*map(np.concatenate, zip(*found, strict=True)))
         if noise_let_in >= 0.2:  # as with random codes
-            run.warn("the texts are too unlike each other to be told from gibberish, which may not be unsure")
+            run.warn("the texts are too few or too varied to be told from gibberish, which may get a label")
 
     def gate(self, dataset: Dataset) -> Gate:
         """Train on the dataset's training rows. One hold-out has as many as a gate can use."""
-        table = next(
-            (table for split, table in self._fitted if split is dataset or not self._fitted[1:]), None
-        )
+        only = len(self._fitted) == 1
+        table = next((table for split, table in self._fitted if split is dataset or only), None)
         table = -_SHUT / self._cut * ((self._fit(dataset) if table is None else table) + self._bias)
         if old := self._old:
             table = np.maximum(table, old.table * (_SHUT / min(old.bias, -1)))
@@ -81,9 +81,9 @@ class GateTrainer:
         # Spans too, or it would learn that noise is short.
         spans = [span(generator.choice(known), spaced, generator) for _ in range(max(500, len(known) // 2))]
         spans += [decorated(generator.choice(spans), generator) for _ in noises]
-        spans += [text for text in dataset.train.texts[:20_000] if len(text) < _SHORT] * 8  # such as "hi"
-        if noise.english:  # the model knows their synonyms too
-            spans += english().variants(known[:500], _FEWEST_NOISES, self._seed, other=0, dropped=0)[0]
+        spans += [text for text in dataset.train.texts[:20_000] if len(text) < _SHORT] * 40  # such as "hi"
+        if noise.english:  # the model knows synonyms too, and in a short text each counts for more
+            spans += english().variants(known[:500], _VARIANTS, self._seed, other=0, dropped=0.5)[0]
         known += [*(mistyped(text, generator) for text in known[:3000]), *spans]
         given = [text[:_LONGEST] for text in dataset.off_topic[: 2 * len(noises)]]
         counts = len(known), len(noises), len(given)
@@ -180,7 +180,7 @@ class Noise:
     def _unknown(self, generator: random.Random) -> str:
         if not self._spaced:
             return generator.choice(self._any)
-        if self.english and generator.random() < 0.7:  # by Zipf's law, less the commonest
+        if self.english and generator.random() < 0.4:  # by Zipf's law, less the commonest
             return self.english[int(100 * (len(self.english) / 100) ** generator.random())]
         middle = "".join(generator.choices(self._usual, k=generator.randint(1, 2)))
         return generator.choice(self._words)[:2] + middle + generator.choice(self._words)[-2:]

@@ -240,8 +240,7 @@ class Trainer:
             start, rehearsal = fine_tune.starting_from(self.source.table, config, train, self.run.seed)
         start = start if head is None else replace(start, head=head)
         tuning = Tuning(self.learning_rate, self.sharpness, fixed_head=head is not None)
-        # Rehearsed rows have no words, so every word would come to speak for the other labels.
-        if self.distiller and (self.distiller.teacher or not rehearsal):
+        if self.distiller and self.distiller.helps(split, rehearsal):
             return self.distiller.fit(start, split, task, tuning, rehearsal)
         return fit_table(self.run, start, train, task, tuning, split.validation, rehearsal)
 

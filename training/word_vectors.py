@@ -13,6 +13,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.preprocessing import normalize as to_unit_length
 
 from svdcnn.models.checkpoint import BUILT_IN
 from svdcnn.runtime.encoder import Floats
@@ -21,6 +22,7 @@ from svdcnn.runtime.folding import is_spaced, normalize
 ENGLISH_FILE = BUILT_IN.with_name("english.safetensors")
 WORD = re.compile(r"[a-z]+(?:'[a-z]+)?|\d+")
 _KNOWN = 0.8  # English has at least this share of its letters in known words
+_COMMONEST = 300  # words, which mean the same in any jargon
 _SWAPPED = 0.3  # of a variant's words
 _NEIGHBOURS, _DRAWS, _SHARPNESS, _MOST_SWAPPED, _LONGEST = 40, 128, 4, 5000, 16  # the last two are words
 
@@ -43,6 +45,17 @@ class WordVectors:
         """Return whether the texts are mostly of these words, and so not another language or codes."""
         words = re.findall(r"[^\W\d_]+", normalize(" ".join(text[:500] for text in texts[:1000])))
         return sum(len(word) for word in words if word in self.index) > _KNOWN * sum(map(len, words))
+
+    def are_relevant(self, texts: Sequence[str], members: sparse.csr_array) -> bool:
+        """Return whether each label's different words are nearer than by chance. In jargon they are not."""
+        found = (members.T @ self.counts(texts)[:, _COMMONEST:].sign()).tocsc()
+        if len(used := np.flatnonzero(np.diff(found.indptr))) < 2:
+            return False
+        uses, vectors = np.log1p(found[:, used].toarray()), self.vectors[_COMMONEST + used]
+        uses, units = uses - uses.mean(0), to_unit_length(vectors - vectors.mean(0))
+        own = (uses**2).sum(0)  # each word's likeness to itself, which says nothing
+        variance = 2 * (((uses @ uses.T) ** 2).sum() - own @ own) / units.shape[1]  # with random vectors
+        return bool(((uses @ units) ** 2).sum() - own.sum() > 2 * max(0, variance) ** 0.5)
 
     def variants(
         self, texts: Sequence[str], count: int, seed: int, *, other: float, dropped: float
@@ -71,7 +84,7 @@ class WordVectors:
     def _near(self, words: NDArray[np.int64], generator: np.random.Generator) -> NDArray[np.int64]:
         """Draw a neighbour for each word. Nearer and commoner ones are likelier, and the rarest words stay."""
         different, uses = np.unique(words, return_counts=True)
-        units = self.vectors / np.linalg.norm(self.vectors, axis=1, keepdims=True)
+        units = to_unit_length(self.vectors)
         drawn, count = (
             np.arange(len(units))[:, None].repeat(_DRAWS, 1),
             min(_NEIGHBOURS, 1 + len(units) // 10),

@@ -24,7 +24,7 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.outputs import staged
 from svdcnn.evaluation.tfidf import Tfidf
 from svdcnn.models.predict import has_bfloat16
-from svdcnn.models.pretrained import ENGLISH, MULTILINGUAL
+from svdcnn.models.pretrained import ENGLISH, MULTILINGUAL, MiniLM
 from svdcnn.models.transformer import load_encoder
 from svdcnn.runtime.encoder import Floats
 from svdcnn.training.dataset import Examples
@@ -240,7 +240,7 @@ def _static_model(shared: Path) -> Any:
     return StaticModel.from_pretrained(path)
 
 
-class MiniLm(FrozenEncoder):
+class FrozenMiniLM(FrozenEncoder):
     def encode(self, place: Place, texts: Sequence[str]) -> Floats:
         return _sentence_vectors(place.data_set.english, texts)
 
@@ -250,23 +250,27 @@ class MiniLm(FrozenEncoder):
         return np.asarray(remembered(place.data_set.english, texts))
 
     def encoder_bytes(self, place: Place) -> int:
-        """As published, in float32."""
-        model, _ = _transformer(place.data_set.english)
-        return 4 * int(model.num_parameters())
+        """The English one is at its smallest and fastest, in int8. The other is as published, in float32."""
+        return _english().bytes if place.data_set.english else 4 * int(_multilingual()[0].num_parameters())
+
+
+_english = cache(MiniLM)
 
 
 @cache
-def _transformer(english: bool) -> tuple[Any, Any]:
-    model, tokenizer = load_encoder(ENGLISH if english else MULTILINGUAL)
+def _multilingual() -> tuple[Any, Any]:
+    model, tokenizer = load_encoder(MULTILINGUAL)
     if has_bfloat16(torch.device("cpu")):
         model = model.bfloat16()
     return model.eval(), tokenizer
 
 
 def _sentence_vectors(english: bool, texts: Sequence[str]) -> Floats:
-    model, tokenizer = _transformer(english)
-    # These are the lengths at which sentence-transformers cuts a text for the two models.
-    ids = tokenizer(list(texts), truncation=True, max_length=256 if english else 128)["input_ids"]
+    if english:
+        return _english().vectors(texts)
+    model, tokenizer = _multilingual()
+    # This is the length at which sentence-transformers cuts a text for it.
+    ids = tokenizer(list(texts), truncation=True, max_length=128)["input_ids"]
     # A batch holds texts of one length, so it needs no padding and no mask.
     by_length: dict[int, list[int]] = {}
     for index, tokens in enumerate(ids):
@@ -290,5 +294,5 @@ CONTENDERS: dict[str, Contender] = {
     "tfidf": Baseline("TF-IDF + SVM"),
     # The multilingual encoder has eight times the tokens to distil, through twice the layers.
     "model2vec": Model2vec("model2vec + linear", english_only=True),
-    "minilm": MiniLm("MiniLM + linear"),
+    "minilm": FrozenMiniLM("MiniLM + linear"),
 }

@@ -126,6 +126,13 @@ def tables(summaries: Summaries) -> Iterator[tuple[str, Table]]:
             "Percent correct, as clean / with typos. In brackets is the number of seeds in the mean.",
         ),
     )
+    few, means = [name for name, data_set in SETS.items() if data_set.few_rows and data_set.english], []
+    for key, contender in CONTENDERS.items():
+        if all((name, key, DEFAULT_SIZE) in summaries for name in few):
+            found = [summaries[name, key, DEFAULT_SIZE] for name in few]
+            clean, typos = fmean(one.accuracy for one in found), fmean(one.typo_accuracy for one in found)
+            means.append((contender.title, f"{clean:.2f}", f"{typos:.2f}"))
+    yield "Few rows", Table("", ("", "clean", "with typos"), means, "The mean over the small English files.")
     yield "Size", table(by_set, lambda each: _size(each.bytes), "")
     yield "Training time", table(by_set, lambda each: f"{each.seconds:.1f}", "Seconds on one core.")
     yield (

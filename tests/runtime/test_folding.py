@@ -44,6 +44,11 @@ def test_digits_are_known_even_if_the_data_has_none():
     assert UNKNOWN not in Encoder(alphabet, True, 99, folding_for(alphabet))("0123456789 ９²")
 
 
+def test_without_digits_any_number_reads_as_one_unknown_character():
+    encode = Encoder(ALPHABET, True, 99, folding_for(ALPHABET, digits=False))
+    assert {spelt(encode(f"at {number}")) for number in ("6", "48213", "９²", "٤٢", "😊")} == {" at ? "}
+
+
 @given(st.one_of(st.text(), st.sampled_from(awkward_texts(300))))
 def test_the_stored_map_agrees_with_unicode_s_tables(text):
     assume(not any(map(str.isupper, {*text} - {*string.ascii_uppercase})))  # Η looks like H, but η like n

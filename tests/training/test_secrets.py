@@ -75,8 +75,13 @@ def test_a_planted_secret_scores_no_higher_than_other_numbers_of_its_shape():
     assert (planted == margins(texts[5:10])).all()  # other secrets give the very same model
 
 
+@pytest.mark.parametrize("tuned", [False, True])
 @pytest.mark.usefixtures("quick_training")
-def test_a_label_that_depends_on_a_common_code_is_learnt():
+def test_a_label_that_depends_on_a_common_code_is_learnt(tuned):
     generator, codes = random.Random(0), {"disk": "E40123", "network": "E77591", "memory": "500118"}
-    done = train_model(filler_rows(generator, codes, 8), test=filler_rows(generator, codes, 20), folds=0)
+    no_digits = (
+        train_model(filler_rows(generator, {name: name for name in codes}, 8), folds=0) if tuned else None
+    )
+    rows, test = filler_rows(generator, codes, 8), filler_rows(generator, codes, 20)
+    done = train_model(rows, test=test, folds=0, start_from=no_digits)
     assert done.evaluation.model.accuracy == 1

@@ -88,13 +88,17 @@ def test_a_held_out_row_s_words_are_in_no_variant_that_its_model_learns():
 
 
 @pytest.mark.usefixtures("quick_training")
-def test_english_texts_with_random_labels_score_as_chance(monkeypatch):
+def test_jargon_whose_words_mean_other_things_gets_the_model_that_has_no_vectors(monkeypatch):
+    rare = english().words[300:5000]
+    swapped = dict(zip(rare, random.Random(0).sample(rare, len(rare)), strict=True))
+    jargon = [(" ".join(swapped.get(word, word) for word in text.split()), label) for text, label in ROWS]
+
+    def tables():
+        return [train_model(rows, steps=20, folds=0).checkpoint.table.table for rows in (ROWS, jargon)]
+
+    without = tables()
     monkeypatch.setattr(train, "learns_english", learns_english)
-    generator = random.Random(0)
-    rows = [
-        (" ".join(generator.sample(english().words[:9000], 3)), generator.choice("ab")) for _ in range(200)
-    ]
-    assert train_model(rows, steps=100, folds=2).evaluation.model.accuracy < 0.6
+    assert [*map(np.array_equal, tables(), without)] == [False, True]
 
 
 @pytest.mark.usefixtures("quick_training")
