@@ -83,10 +83,10 @@ def alphabet_for(texts: Sequence[str], most: int, always: str = "") -> str:
     rare = _RARE * counts.total()
 
     def is_needed(character: str, count: int) -> bool:
-        # A stray accent or Cyrillic letter reads as the plain letter, or it would hide the word that it is in.
+        # A stray accent or Cyrillic letter reads as the plain letter, or it would hide its word.
         if unicodedata.combining(character) or counts[_look_alike(character)[:1]] > count / _STRAY:
             return count > max(1, rare)
-        # A letter that occurs once is left unknown, so that the unknown id is trained too. An emoji is a word.
+        # A letter that occurs once stays unknown, so that the unknown id is trained. An emoji is a word.
         category = unicodedata.category(character)
         return category != "Cs" and (count > 1 or category == "So" or f" {character} " in alone)
 
@@ -109,9 +109,8 @@ def folding_for(alphabet: str, *, digits: bool = True) -> str:
         kept = [each for each in folded if each in known or not unicodedata.combining(each)]
         if not known.issuperset(kept):
             # A capital may look like another letter than its small form does: Η is an H, and η an n.
-            nearest = _look_alike(chr(point)) or [
-                each if each in known else _look_alike(each) or each for each in kept
-            ]
+            by_part = [each if each in known else _look_alike(each) or each for each in kept]
+            nearest = _look_alike(chr(point)) or by_part
             kept = [*nearest] if known.issuperset(nearest) else kept
         spelt = "".join(each if each in known else STRANGER for each in kept)
         spelt = re.sub(f"{STRANGER}+", STRANGER, spelt)

@@ -106,7 +106,7 @@ def _platt(logits: Floats, true: NDArray[np.bool_]) -> tuple[float, float]:
 def unsure_below(task: Task, probabilities: Floats, classes: Classes) -> float:
     """Return the score under which three in five of the held-out mistakes fall, kept between 0.5 and 0.9.
 
-    It costs at most a tenth of the right answers. A few mistakes say little, so it is drawn towards the usual.
+    It costs at most a tenth of the right answers. Few mistakes say little, so it is drawn to the usual one.
     """
     scores, is_right = probabilities.max(1), task.is_right(probabilities, classes)
     right, wrong = scores[is_right], scores[~is_right]

@@ -75,7 +75,7 @@ class Distiller:
         return np.hstack(parts)
 
     def helps(self, split: Dataset, rehearsal: Rehearsal | None) -> bool:
-        """Rehearsed rows have no words, so beside them every word would come to speak for the other labels."""
+        """Rehearsed rows have no words, so beside them every word would speak for the other labels."""
         texts, members = split.train.texts, split.train.members(len(split.labels))
         return bool(self.teacher) or (not rehearsal and english().are_relevant(texts, members))
 
@@ -131,7 +131,7 @@ def label_names(whole: Dataset) -> Examples:
 
 
 def ridge(features: sparse.csr_array, targets: Floats, penalty: float, steps: int) -> Floats:
-    """Return the weights of ridge regression, by preconditioned conjugate gradients on all targets at once."""
+    """Return the weights of ridge regression on all targets, by preconditioned conjugate gradients."""
     transposed, residual = features.T.tocsr(), features.T @ targets
     diagonal = np.bincount(features.indices, features.data**2, features.shape[1]).astype(np.float32) + penalty
     weights, direction, before = np.zeros_like(residual), np.zeros_like(residual), 1.0

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Teacher:
         prepare_hub()
         self._vectors: dict[str, Floats] = {}
         if self.name == ENGLISH:
-            self._encoder: MiniLM | Transformer = MiniLM()
+            self._encoder: Any = MiniLM()
         else:
             from svdcnn.models.transformer import Transformer
             from svdcnn.training.neural.distributed import best_device
@@ -30,15 +31,14 @@ class Teacher:
             self._encoder = Transformer(self.name, best_device(run.warn))
 
     def encode(self, texts: Sequence[str], share: float = np.inf) -> int:
-        """Keep each text's vector. Return how many have one: all, unless that `share` of --minutes ran out."""
+        """Keep the texts' vectors, until that `share` of --minutes is spent. Return how many are kept."""
         for start in range(0, len(texts), _AT_ONCE):
             if start and self._run.elapsed() > share * self._run.seconds:
                 self._run.warn(f"--minutes left the teacher time for only {start:,} of {len(texts):,} texts")
                 return start
             self._run.progress("the teacher is reading", start, len(texts))
-            if new := [
-                text for text in dict.fromkeys(texts[start : start + _AT_ONCE]) if text not in self._vectors
-            ]:
+            part = dict.fromkeys(texts[start : start + _AT_ONCE])
+            if new := [text for text in part if text not in self._vectors]:
                 self._vectors |= zip(new, self._encoder.vectors(new), strict=True)
         return len(texts)
 
@@ -54,4 +54,5 @@ class Teacher:
         own = Counter(word for text in texts[:20_000] for word in words_of(normalize(text).strip(), spaced))
         common = [word for word, _ in own.most_common(_VOCABULARY)]
         words = [*dict.fromkeys(common + self._encoder.whole_words(alphabet, _VOCABULARY))]
-        return WordVectors(words, self.vectors(words), 1 / np.arange(10, 10 + len(words), dtype=np.float32))
+        shares = np.reciprocal(np.arange(10, 10 + len(words), dtype=np.float32))  # by Zipf's law
+        return WordVectors(words, self.vectors(words), shares)

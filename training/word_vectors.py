@@ -82,7 +82,7 @@ class WordVectors:
         return [(" " * spaced).join(filter(None, words[start:end])) for start, end in spans], origins
 
     def _near(self, words: NDArray[np.int64], generator: np.random.Generator) -> NDArray[np.int64]:
-        """Draw a neighbour for each word. Nearer and commoner ones are likelier, and the rarest words stay."""
+        """Draw a neighbour for each word. Nearer and commoner ones are likelier. The rarest words stay."""
         different, uses = np.unique(words, return_counts=True)
         units = to_unit_length(self.vectors)
         drawn, count = (

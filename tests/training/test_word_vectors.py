@@ -104,7 +104,7 @@ def test_jargon_whose_words_mean_other_things_gets_the_model_that_has_no_vectors
 @pytest.mark.usefixtures("quick_training")
 def test_a_row_that_is_one_emoji_is_learnt():
     emoji = {"🎷": "0", "☔": "1", "🍕": "2", "🚕": "3", "🎸": "0"}
-    classifier = classifier_for(train_model(ROWS + [*emoji.items()], folds=0).checkpoint)
+    classifier = classifier_for(train_model([*ROWS, *emoji.items()], folds=0).checkpoint)
     assert [classifier.predict(text).label for text in emoji] == [*emoji.values()]
 
 
