@@ -1,6 +1,5 @@
 """The scores that training prints: a model's and its baseline's on the same texts, clean and mistyped."""
 
-import math
 import random
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from svdcnn.base.terminal import counted
+from svdcnn.corpus.augment import mistyped
 from svdcnn.evaluation.scoring import GroundTruth, Interval, MacroF1, interval
 from svdcnn.report.table import Table
 from svdcnn.runtime.classifier import Classifier
@@ -18,27 +18,7 @@ from svdcnn.runtime.task import Task
 
 Logits = Callable[[Sequence[str]], Floats]
 
-TYPO_RATE = 0.05
 _AT_ONCE = 1000  # texts, since there may be 10,000 labels
-
-
-def mistyped(text: str, generator: random.Random, rate: float = TYPO_RATE) -> str:
-    """Drop, double, replace or swap each letter, with the probability `rate`."""
-    letters, place = list(text), -1
-    # The gaps between typos are geometric, so one draw finds the next.
-    while (place := place + 1 + int(math.log(1 - generator.random()) / math.log(1 - rate))) < len(letters):
-        if not letters[place].isalpha():
-            continue
-        kind = generator.randrange(4)
-        if kind == 3 and place + 1 < len(letters):
-            letters[place : place + 2] = letters[place + 1], letters[place]
-            place += 1
-        elif kind == 2:  # by a letter of the same script
-            ascii = letters[place].isascii()
-            letters[place] = generator.choice("abcdefghijklmnopqrstuvwxyz" if ascii else text)
-        else:
-            letters[place] *= 2 * kind if kind < 2 else 1
-    return "".join(letters)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from scripts.classifiers.sets import SETS, Example, read_examples, shuffled
 from svdcnn import Checkpoint, Classifier, train_model
 from svdcnn.base.terminal import note
 from svdcnn.corpus import Corpus, Row
-from svdcnn.evaluation.held_out import mistyped
+from svdcnn.corpus.augment import mistyped
 from svdcnn.export.pipeline import classifier_for
 from svdcnn.report.table import Table
 from svdcnn.training import Training

@@ -15,13 +15,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from svdcnn.corpus.augment import noisy
 from svdcnn.models.config import Config
 from svdcnn.models.ngram import NgramTable, count_ngrams
 from svdcnn.runtime.encoder import Floats
 from svdcnn.training.dataset import Dataset, Examples, joined
 from svdcnn.training.features import table_config
 from svdcnn.training.linear import FEW_ROWS, NARROW, Fit, Rehearsal, Tuning, fit_table
-from svdcnn.training.off_topic import noisy
 from svdcnn.training.run import TrainingRun
 from svdcnn.training.word_vectors import english
 
@@ -53,12 +53,9 @@ class Distiller:
         else:  # the words that occur once tell how many of a new text's are unseen (Good and Turing)
             uses = [*Counter(" ".join(rows).lower().split()).values()]
             lexicon, other, dropped = english(), min(0.5, 1.5 * uses.count(1) / sum(uses)), 0.12
-            count = min(
-                8000 + 20 * sum(uses), 20_000 if not self._few else 70_000 if self._narrow else 30_000
-            )
-        self._words = (
-            lexicon if lexicon is english() else None
-        )  # another teacher was chosen for its own words
+            most = (70_000 if self._narrow else 30_000) if self._few else 20_000
+            count = min(8000 + 20 * sum(uses), most)
+        self._words = lexicon if lexicon is english() else None  # another teacher knows its own field better
         run.progress("making variants of the texts", 0, 1)
         count = min(count, _FOR_A_STEP * (run.steps or count))
         texts, origins = lexicon.variants(sources, count, run.seed, other=other, dropped=dropped)
@@ -88,9 +85,8 @@ class Distiller:
         train = joined([self._names, split.train], labels)
         vectors = self._vectors_of((rows := train.first(_MOST_CHARACTERS)).texts)
         # Most of a teacher's vector can be the same for every text. Word vectors are centred already.
-        mean = vectors.mean(0) * (
-            np.arange(vectors.shape[1]) >= (self._words.vectors.shape[1] if self._words else 0)
-        )
+        mean = vectors.mean(0)
+        mean[: self._words.vectors.shape[1] if self._words else 0] = 0
         vectors -= mean
         scale = np.float32(((0.5 if self._few else 0.25) / max(1e-6, (vectors**2).sum(1).mean())) ** 0.5)
         given = scale * np.vstack([vectors, self._vectors_of(held.texts) - mean] if held else [vectors])
@@ -111,9 +107,10 @@ class Distiller:
         soft = config.task.probabilities(logits[: len(own)])
         soft *= soft >= 0.05 / labels**0.5 * soft.max(1, keepdims=True)  # so that they are sparse
         soft_labels = sparse.csr_array(soft / (1 if config.multi_label else soft.sum(1, keepdims=True)))
+        finishes = rows is not train or not (self._narrow or (self._few and not self.teacher))
         train = joined([train] * max(1, round((0.1 if self._few else 0.4) * len(own) / len(train))), labels)
         # Least squares spends a crowded table on logits that decide nothing, so descent finishes it.
-        if (self.teacher or not self._few) and not (self._narrow or rehearsal):
+        if finishes and not rehearsal:
             finishing = replace(tuning, effort=0.15 if self._few else 0.45, distilled=True)
             fit = fit_table(run, fit.model, train, task, finishing, held, (self._counts[own], soft_labels))
         variants = train.like([self._variants[at] for at in own], soft.argmax(1))

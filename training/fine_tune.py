@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from svdcnn.corpus.augment import words_of
 from svdcnn.evaluation.scoring import some
 from svdcnn.models.checkpoint import Checkpoint
 from svdcnn.models.config import Config
@@ -16,7 +17,6 @@ from svdcnn.training.calibration import Calibration
 from svdcnn.training.dataset import Dataset, Examples
 from svdcnn.training.features import gate_for, has_digits
 from svdcnn.training.linear import Rehearsal
-from svdcnn.training.word_vectors import words_of
 
 _ENOUGH_COLUMNS = 32  # with these, more labels can share them
 _FEWEST, _MOST, _MOST_IN_ALL = 20, 100, 20_000  # rehearsed rows of a label

@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svdcnn.base.errors import SvdcnnError
+from svdcnn.corpus.augment import noisy
 from svdcnn.models.config import Config
 from svdcnn.models.ngram import NgramTable, count_ngrams
 from svdcnn.runtime.encoder import Floats
 from svdcnn.training.calibration import cross_entropy
 from svdcnn.training.dataset import Examples
 from svdcnn.training.features import has_many_labels
-from svdcnn.training.off_topic import noisy
 from svdcnn.training.run import TrainingRun, Validation
 
 FEW_ROWS, LEARNING_RATE = 2000, 0.012  # a small file, and the --learning-rate that changes nothing
@@ -127,9 +127,8 @@ def fit_table(
 
     for step, (rows, counts, targets) in enumerate(data.batches(steps, dropout), 1):
         pace = min(0.05 + step / steps / 0.03, 1 - (step - 1) / steps)
-        inputs = np.column_stack(
-            [counts @ table + vectors[rows] @ vector_weights, np.ones_like(targets[:, 0])]
-        )
+        sums = counts @ table + vectors[rows] @ vector_weights
+        inputs = np.column_stack([sums, np.ones(len(rows), np.float32)])
         logits, targets = inputs @ dense.T + offsets, (1 - smoothing) * targets + smoothed
         errors = (probabilities(logits) - targets) / len(rows)
         counts.data *= rates[counts.indices]
@@ -152,10 +151,8 @@ def fit_table(
             raise SvdcnnError(f"the loss diverged at step {step:,}: lower --learning-rate")
         model = replace(start, table=table, head=dense[:, :width].copy(), bias=dense[:, width].copy())
         if validation and (step * _POINTS >= (len(history) + 1) * steps or run.out_of_time() or not history):
-            right = config.task.is_right(
-                (held @ table + vectors[count:] @ vector_weights) @ model.head.T + model.bias,
-                validation.classes,
-            )
+            sums = held @ table + vectors[count:] @ vector_weights
+            right = config.task.is_right(sums @ model.head.T + model.bias, validation.classes)
             history.append(Validation(step, run.elapsed(), float(np.mean(losses)), float(right.mean())))
             losses.clear()
         run.progress(task, step, steps)

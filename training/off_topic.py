@@ -5,7 +5,6 @@ evidence of a text's n-grams instead: logistic regression tells the user's texts
 """
 
 import random
-import re
 import string
 import warnings
 from collections import Counter
@@ -15,14 +14,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from svdcnn.evaluation.held_out import mistyped
+from svdcnn.corpus.augment import UNKNOWN_CHARACTER, decorated, mistyped, span, words_of
 from svdcnn.models.config import Config
 from svdcnn.models.ngram import Gate, count_ngrams
 from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.folding import is_spaced
 from svdcnn.training.dataset import Dataset
 from svdcnn.training.run import TrainingRun
-from svdcnn.training.word_vectors import english, words_of
+from svdcnn.training.word_vectors import english
 
 _CHARACTERS, _LONGEST, _FEWEST_NOISES, _MOST_SPLITS = 300_000, 512, 2000, 5  # that it learns from
 _TURNED_AWAY, _SPANS_TURNED_AWAY = 0.02, 0.1  # of held-out texts, and of spans of them
@@ -30,11 +29,8 @@ _COST_RATIO = 4  # it is this many times worse to turn away more of them than to
 _SHUT = -9.0  # the evidence of an empty text, which flattens even the large logits of a long one
 _CUT = 0.2  # of the median span's evidence
 _LOWEST_BIAS = -0.3  # of the median n-gram's
-_NUMBER_WORDS = re.compile(r"\b(?:(?:two|three|four|five|six|seven|eight|nine|ten)(?: thirty)?)\b")
-_DECORATED = 0.15  # of the noisy texts
 _VARIANTS = 5000  # of English texts, with near words in place of some of their own
 _SHORT = 6  # characters; such a text has so few n-grams that it must count several times
-_STRANGER = "\U0010fffd"  # a character that no alphabet has
 _MOST_FOR_AN_EXAMPLE = 8  # noises that one of the user's off-topic texts can count for
 
 
@@ -121,32 +117,6 @@ def _best_setting(held_out: Floats, spans: Floats, noises: Floats) -> tuple[floa
     return min(map(setting, map(float, biases)), key=lambda found: found[0])[1]
 
 
-def span(text: str, spaced: bool, generator: random.Random) -> str:
-    """Return two or more of its words in a row, and more often few than many."""
-    words = words_of(text, spaced)
-    count = round(2 * max(1, len(words) / 2) ** generator.random())
-    start = generator.randint(0, max(0, len(words) - count))
-    return (" " if spaced else "").join(words[start : start + count])
-
-
-def noisy(text: str, generator: random.Random) -> str:
-    """Return the text with typos. Now and then it gains a number or an emoji, or digits in place of words."""
-    text = _NUMBER_WORDS.sub(lambda _: _number(generator, 2), text) if generator.random() < 0.5 else text
-    return mistyped(decorated(text, generator) if generator.random() < _DECORATED else text, generator)
-
-
-def decorated(text: str, generator: random.Random) -> str:
-    """Add a number, a time or an emoji, none of which says what a text is about."""
-    added, words = generator.choice([_number(generator, 7)] * 2 + [_STRANGER]), text.split()
-    words.insert(generator.choice([len(words), generator.randint(0, len(words))]), added)
-    return " ".join(words)
-
-
-def _number(generator: random.Random, longest: int) -> str:
-    digits = "".join(generator.choices(string.digits, k=generator.randint(1, longest)))
-    return f"{digits[:2]}:{generator.randrange(0, 60, 5):02}" if generator.random() < 0.4 else digits
-
-
 class Noise:
     """Makes texts that are about nothing, in the script and at the lengths of the user's own."""
 
@@ -168,7 +138,7 @@ class Noise:
             kept = generator.sample(usual, min(len(usual), 3 * len(words) // 5))
             made = [word if at in kept else self._unknown(generator) for at, word in enumerate(words)]
         elif kind < 0.43:  # another script, which reads as unknown characters
-            return " ".join(_STRANGER * generator.choice([1, 1, 2, 3, 6]))
+            return " ".join(UNKNOWN_CHARACTER * generator.choice([1, 1, 2, 3, 6]))
         elif kind < 0.95:
             letters = generator.choice([self._usual, self._any, string.ascii_lowercase] * 3 + [string.digits])
             words = words[: generator.randint(1, len(words))]

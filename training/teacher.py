@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from svdcnn.corpus.augment import words_of
 from svdcnn.models.pretrained import ENGLISH, MiniLM, default_encoder, prepare_hub
 from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.folding import is_spaced, normalize
 from svdcnn.training.run import TrainingRun
-from svdcnn.training.word_vectors import WordVectors, english, words_of
+from svdcnn.training.word_vectors import WordVectors, english
 
 _VOCABULARY, _AT_ONCE = 15_000, 1024
 
@@ -52,7 +53,8 @@ class Teacher:
             return english()
         spaced = is_spaced(texts)
         own = Counter(word for text in texts[:20_000] for word in words_of(normalize(text).strip(), spaced))
-        common = [word for word, _ in own.most_common(_VOCABULARY)]
-        words = [*dict.fromkeys(common + self._encoder.whole_words(alphabet, _VOCABULARY))]
+        known = self._encoder.whole_words(alphabet, _VOCABULARY)
+        words = [*dict.fromkeys([*known, *(word for word, _ in own.most_common(_VOCABULARY))])]
         shares = np.reciprocal(np.arange(10, 10 + len(words), dtype=np.float32))  # by Zipf's law
+        shares[len(known) :] = 0  # or a held-out row's word could be put into another row's variant
         return WordVectors(words, self.vectors(words), shares)

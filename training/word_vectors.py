@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.preprocessing import normalize as to_unit_length
 
+from svdcnn.corpus.augment import words_of
 from svdcnn.models.checkpoint import BUILT_IN
 from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.folding import is_spaced, normalize
@@ -29,7 +30,7 @@ _NEIGHBOURS, _DRAWS, _SHARPNESS, _MOST_SWAPPED, _LONGEST = 40, 128, 4, 5000, 16 
 
 class WordVectors:
     def __init__(self, words: Sequence[str], vectors: Floats, shares: Floats) -> None:
-        """`shares` are the words' frequencies."""
+        """`shares` are the words' frequencies. A word with none never takes another's place."""
         self.words, self.vectors, self.shares = words, vectors, shares
         self.index = {word: at for at, word in enumerate(words)}
 
@@ -75,8 +76,9 @@ class WordVectors:
         words, vocabulary, luck = own[places], np.array(self.words, object), generator.random(len(places))
         swapped, replaced = (luck < _SWAPPED) & (known >= 0), luck >= 1 - other
         words[swapped] = vocabulary[self._near(known[swapped], generator)]
-        odds = self.shares.astype(float) ** 0.6
-        words[replaced] = generator.choice(vocabulary, replaced.sum(), p=odds / odds.sum())
+        if replaced.any():
+            odds = self.shares.astype(float) ** 0.6
+            words[replaced] = generator.choice(vocabulary, replaced.sum(), p=odds / odds.sum())
         words[generator.random(len(places)) < dropped] = ""
         spans = pairwise([0, *ends.tolist()])
         return [(" " * spaced).join(filter(None, words[start:end])) for start, end in spans], origins
@@ -84,18 +86,16 @@ class WordVectors:
     def _near(self, words: NDArray[np.int64], generator: np.random.Generator) -> NDArray[np.int64]:
         """Draw a neighbour for each word. Nearer and commoner ones are likelier. The rarest words stay."""
         different, uses = np.unique(words, return_counts=True)
-        units = to_unit_length(self.vectors)
-        drawn, count = (
-            np.arange(len(units))[:, None].repeat(_DRAWS, 1),
-            min(_NEIGHBOURS, 1 + len(units) // 10),
-        )
-        commonest = different[(-uses).argsort(kind="stable")[:_MOST_SWAPPED]]
+        units, count = to_unit_length(self.vectors), min(_NEIGHBOURS, 1 + len(self.words) // 10)
+        drawn = np.arange(len(units), dtype=np.int32)[:, None].repeat(_DRAWS, 1)
+        commonest, barred = different[(-uses).argsort(kind="stable")[:_MOST_SWAPPED]], self.shares == 0
         for some in np.array_split(commonest, 1 + len(commonest) // 256):
-            for word, distances in zip(some, -units[some] @ units.T, strict=True):
+            for word, distances in zip(some, np.float32(2) * barred - units[some] @ units.T, strict=True):
                 distances[word] = 1
                 nearest = np.sort(distances.argpartition(count)[:count])
                 odds = (np.exp(-_SHARPNESS * distances[nearest]) * self.shares[nearest] ** 0.5).cumsum()
-                drawn[word] = nearest[odds.searchsorted(np.arange(_DRAWS) / _DRAWS * odds[-1])]
+                if odds[-1]:
+                    drawn[word] = nearest[odds.searchsorted(np.arange(_DRAWS) / _DRAWS * odds[-1])]
         return np.asarray(drawn[words, generator.integers(_DRAWS, size=len(words))])
 
 
@@ -104,7 +104,3 @@ def english() -> WordVectors:
     stored = safetensors.numpy.load_file(ENGLISH_FILE)
     vectors = stored["vectors"] * stored["scales"][:, None]
     return WordVectors(stored["words"].tobytes().decode().split(), vectors, stored["shares"])
-
-
-def words_of(text: str, spaced: bool) -> list[str]:
-    return (text.split() if spaced else list(text)) or [text]

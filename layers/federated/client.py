@@ -11,7 +11,7 @@ import torch
 from flwr.app import Context, Message
 from flwr.clientapp import ClientApp
 
-from svdcnn.evaluation.held_out import mistyped
+from svdcnn.corpus.augment import mistyped
 from svdcnn.layers.anatomy import table_rows
 from svdcnn.layers.federated.messages import TrainRequest, reply
 from svdcnn.layers.federated.submodels import drawn, fill, vector_of

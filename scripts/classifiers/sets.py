@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.outputs import write_atomically
 from svdcnn.corpus import Corpus
-from svdcnn.evaluation.held_out import mistyped
+from svdcnn.corpus.augment import mistyped
 
 Example = tuple[str, str]  # a text and its label
 

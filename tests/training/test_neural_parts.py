@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from svdcnn.corpus import Corpus
+from svdcnn.corpus.augment import thinned
 from svdcnn.models import Checkpoint, build
 from svdcnn.models.predict import full_length_logits
 from svdcnn.training.dataset import Dataset, Examples, read_dataset
-from svdcnn.training.neural.batches import Batches, thinned
+from svdcnn.training.neural.batches import Batches
 from svdcnn.training.neural.learners import (
     BaselineLearner,
     NetworkLearner,

@@ -22,7 +22,7 @@ from sklearn.svm import LinearSVC
 
 from svdcnn import Checkpoint, Classifier, SvdcnnError, export_model, train_model
 from svdcnn.corpus import Corpus
-from svdcnn.evaluation.held_out import mistyped
+from svdcnn.corpus.augment import mistyped
 from svdcnn.export.pipeline import classifier_for
 from svdcnn.models import Config, Ngrams, build
 from svdcnn.models.checkpoint import BUILT_IN

@@ -7,13 +7,13 @@ from itertools import count
 
 import numpy as np
 
+from svdcnn.corpus.augment import noisy, splice, thinned, words_of
 from svdcnn.runtime.encoder import Floats, Ids
 from svdcnn.runtime.folding import is_spaced
 from svdcnn.training.dataset import Dataset
 from svdcnn.training.neural.learners import NetworkLearner
 from svdcnn.training.neural.recipes import Recipe
-from svdcnn.training.off_topic import Noise, noisy
-from svdcnn.training.word_vectors import words_of
+from svdcnn.training.off_topic import Noise
 
 _BATCHES_IN_A_POOL = 32
 
@@ -108,20 +108,3 @@ class Batches:
             added = splice(words, words_of(train.texts[other], self._spaced), generator)
         share = (1 - recipe.trust) / len(words)
         return (" " if self._spaced else "").join(words), other, share * (len(words) - added), share * added
-
-
-def thinned(words: list[str], generator: random.Random) -> list[str]:
-    """Return a span of 40 to 100% of the words, with up to a quarter of those dropped."""
-    count = max(1, round(len(words) * generator.uniform(0.4, 1.0)))
-    start = generator.randint(0, len(words) - count)
-    kept, dropped = words[start : start + count], generator.uniform(0, 0.25)
-    return [word for word in kept if generator.random() >= dropped] or kept
-
-
-def splice(words: list[str], other: list[str], generator: random.Random) -> int:
-    """Put a few of the `other` words somewhere among these. Return how many."""
-    added = thinned(other, generator)
-    added = added[generator.randrange(len(added)) :]
-    place = generator.randint(0, len(words))
-    words[place:place] = added
-    return len(added)

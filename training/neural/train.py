@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from svdcnn.corpus import Row
-from svdcnn.evaluation.held_out import mistyped
+from svdcnn.corpus.augment import mistyped
 from svdcnn.evaluation.samples import made_up_texts
 from svdcnn.evaluation.tfidf import CHARACTERS, Tfidf
 from svdcnn.export import pipeline
