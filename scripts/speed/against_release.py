@@ -45,11 +45,9 @@ def against_release(
     then, now = _check_out(commit, bench), Release("now", SOURCES.parent, bench.model(), os.environ)
     texts = bench.texts_file()
     timings = [*_in_c(then, now, texts), *_in_node(then, now, texts)]
-    memory = []
-    for name, flags in (("svdcnn predict", []), ("svdcnn predict --json", ["--json"])):
-        (before, _), (after, peaks) = (_stream(each, flags, texts, lines) for each in (then, now))
-        timings.append((f"{name}, with its start", before, after))
-        memory.append((name, *(f"{peak / 1e6:.1f}" for peak in (peaks[0], peaks[-1]))))
+    (before, _), (after, peaks) = (_stream(each, texts, lines) for each in (then, now))
+    timings.append(("svdcnn predict, with its start", before, after))
+    memory = [("svdcnn predict", *(f"{peak / 1e6:.1f}" for peak in (peaks[0], peaks[-1])))]
     rows = [
         (name, f"{old / 1000:.2f}", f"{new / 1000:.2f}", f"{old / new:.1f}×") for name, old, new in timings
     ]
@@ -99,10 +97,10 @@ def _in_node(then: Release, now: Release, texts: Path) -> Iterator[tuple[str, fl
     yield "Node, every label ranked", old_whole, whole
 
 
-def _stream(release: Release, flags: list[str], texts: Path, lines: int) -> tuple[float, list[int]]:
+def _stream(release: Release, texts: Path, lines: int) -> tuple[float, list[int]]:
     """Return the nanoseconds that a line takes, and the peak bytes after each tenth of the lines."""
     tenth = b"".join(islice(cycle(texts.read_bytes().splitlines(keepends=True)), lines // _TENTHS))
-    command = [sys.executable, "-P", "-m", "svdcnn", "predict", str(release.model), *flags]
+    command = [sys.executable, "-P", "-m", "svdcnn", "predict", str(release.model)]
     start, peaks = time.perf_counter(), []
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env=release.env
