@@ -98,7 +98,7 @@ def _report(error: Exception, failure: int) -> int:
 def _how_to_install(module: str) -> str:
     full = "run `pip install .` in a clone of svdcnn"
     if module == "torch":
-        return f"convs and teachers need PyTorch, which the predict-only install leaves out: {full}"
+        return f"convs and most teachers need PyTorch, which the predict-only install leaves out: {full}"
     advice = f"{module} is not installed: pip install {_PACKAGES.get(module, module)}"
     return advice if find_spec("torch") else f"{advice}, or for every command {full}"
 

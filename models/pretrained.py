@@ -38,7 +38,7 @@ def default_encoder(texts: Sequence[str]) -> str:
 def prepare_hub() -> None:
     """Require the teacher's libraries, and keep the hub's client from reporting usage or logging retries."""
     if not find_spec("transformers"):
-        raise SvdcnnError("--teacher needs the teacher extra: pip install 'svdcnn[teacher]'")
+        raise SvdcnnError("--teacher needs the teacher extra: run `pip install '.[teacher]'` in a clone")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub.utils  # noqa: F401 (it sets its own level first)
 

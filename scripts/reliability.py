@@ -17,7 +17,7 @@ from svdcnn.base.terminal import note
 from svdcnn.corpus import Corpus, Row
 from svdcnn.corpus.augment import mistyped
 from svdcnn.export.pipeline import classifier_for
-from svdcnn.report.table import Table
+from svdcnn.report.table import MISSING, Table
 from svdcnn.training import Training
 
 _FLIPPED = 0.04
@@ -103,7 +103,8 @@ def unsure(data: Path) -> Table:
             found.append(
                 [*right, *(_turned_away(classifier, each) for each in (*strangers.values(), others))]
             )
-        cells = (f"{100 * min(each):.1f} to {100 * max(each):.1f}" for each in zip(*found, strict=True))
+        spans = (f"{100 * min(each):.1f} to {100 * max(each):.1f}" for each in zip(*found, strict=True))
+        cells = (MISSING if "nan" in span else span for span in spans)  # with no other intents
         rows.append((f"{count} intents, {size or 'all'} rows", *cells))
     columns = ("trained on", "right and sure", "with typos", *strangers, "the other intents")
     return Table("Percent answered rightly, and percent turned away, over three seeds", columns, rows)

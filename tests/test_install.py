@@ -142,5 +142,6 @@ def test_the_predict_only_install(source, install_to_predict, tmp_path):
         done = run("svdcnn", *line.split(), **outside)
         assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["label"] == "10"
-    for line in ("train a.csv -o convs --depth 9", "train a.csv -o taught --teacher", "predict hi", "export"):
+    for line in ("train a.csv -o convs --depth 9", "predict hi", "export"):
         assert_one_line(run("svdcnn", *line.split(), **outside), "need PyTorch", "pip install .")
+    assert_one_line(run("svdcnn", "train", "a.csv", "-o", "taught", "--teacher", **outside), "'.[teacher]'")

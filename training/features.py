@@ -14,7 +14,7 @@ from svdcnn.training.word_vectors import english
 
 DEFAULT_SIZE, TABLE_LENGTH, FEWEST_ROWS = 1_000_000, 4096, 64
 _SAMPLE, _MAX_ALPHABET, _LONG_TEXT = 20_000, 4000, 128  # texts, characters and characters
-_ENOUGH_CHARACTERS, _ROWS_FOR_NEW_WORDS = 1_500_000, 200_000
+_ENOUGH_CHARACTERS = 1_500_000
 _MANY_LABELS, _BYTES_A_LABEL, _ROWS_A_LABEL = 200, 1200, 30  # past the first, the least and the usual
 
 
@@ -95,7 +95,8 @@ def ngrams_for(sample: Sequence[str], config: Config, limit: int, *, taught: boo
     usual = round((36 if taught else 96 if config.multi_label else 48) * min(1, limit / DEFAULT_SIZE) ** 0.35)
     width = max(1, min(labels - (not config.multi_label), usual, limit // (3 * labels)))
     most = MAX_ROWS if len(sample) == _SAMPLE else 2 * characters * len(runs + word_runs)
-    rows = max(most, _ROWS_FOR_NEW_WORDS * (taught or english().covers(sample)))
+    for_new_words = min(30_000 + 10 * characters, 200_000) * (taught or english().covers(sample))
+    rows = max(most, for_new_words)
     return Ngrams(runs=runs, word_runs=word_runs, rows=min(rows, MAX_ROWS), width=width)
 
 

@@ -12,7 +12,7 @@ from svdcnn.models.ngram_svdcnn import Ngram
 from svdcnn.training.dataset import Dataset
 from svdcnn.training.fine_tune import starting_from
 
-_ENOUGH, _MOST_STEPS = 0.95, 100  # after a round, it trains until this share of its rows is right
+_ENOUGH, _MOST_STEPS = 0.92, 100  # after a round, it trains until this share of its rows is right
 
 
 def rehearser(

@@ -104,7 +104,7 @@ def test_a_teacher_s_own_code_is_not_run(call, write_rows):
 
 def test_a_missing_extra_names_its_install_command(call, write_rows, monkeypatch):
     monkeypatch.setattr("svdcnn.models.pretrained.find_spec", lambda name: None)
-    assert_one_line(call(main, write_rows(), "-o", "m", "--teacher"), "pip install 'svdcnn[teacher]'")
+    assert_one_line(call(main, write_rows(), "-o", "m", "--teacher"), "pip install '.[teacher]'")
 
 
 def test_nothing_made_from_a_held_out_row_reaches_the_model_that_scores_it(encoder):
