@@ -1,6 +1,5 @@
 """The default pretrained encoders of `--teacher`. The English one runs on ONNX Runtime, with no torch."""
 
-import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -40,9 +39,9 @@ def prepare_hub() -> None:
     if not find_spec("transformers"):
         raise SvdcnnError("--teacher needs the teacher extra: run `pip install '.[teacher]'` in a clone")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import huggingface_hub.utils  # noqa: F401 (it sets its own level first)
+    from huggingface_hub import logging
 
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    logging.set_verbosity_error()
 
 
 @contextmanager

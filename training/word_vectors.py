@@ -65,7 +65,7 @@ class WordVectors:
 
         Each is a span in which some words became a near word, and these shares any other word or nothing.
         """
-        generator, spaced = np.random.default_rng(seed), is_spaced(texts)
+        generator, spaced = np.random.default_rng(seed), self is english() or is_spaced(texts)
         split = [words_of(normalize(text).strip(), spaced) for text in texts]
         sizes, origins = np.array([*map(len, split)]), np.arange(count) % len(texts)
         lengths = sizes[origins].clip(max=_LONGEST)

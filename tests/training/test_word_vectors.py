@@ -42,6 +42,16 @@ def test_five_rows_a_label_teach_words_that_no_row_has_and_the_gate_keeps_them()
     assert all(answer.unsure for answer in classifier.predict_many(["renew my passport", "xqzv brlk"]))
 
 
+@pytest.mark.usefixtures("quick_training")
+def test_rows_of_one_word_teach_other_words(monkeypatch):
+    monkeypatch.setattr(train, "learns_english", learns_english)
+    fruit = "apple pear banana grape cherry lemon melon plum berry lime"
+    animals = "dog cat horse cow sheep lion tiger goat bear rabbit"
+    rows = [(word, str(at)) for at, words in enumerate((fruit, animals)) for word in words.split()]
+    logits = train_model(rows, folds=0).checkpoint.logits(["peach", "mango", "wolf", "donkey", "elephant"])
+    assert logits.argmax(1).tolist() == [0, 0, 1, 1, 1]
+
+
 def test_the_package_holds_them_in_five_megabytes():
     assert ENGLISH_FILE.stat().st_size <= 5_000_000 and len(english().words) > 30_000
 

@@ -7,12 +7,12 @@ from itertools import count
 
 import numpy as np
 
-from svdcnn.corpus.augment import noisy, splice, thinned, words_of
+from svdcnn.corpus.augment import mistyped, noisy, splice, thinned, words_of
 from svdcnn.runtime.encoder import Floats, Ids
 from svdcnn.runtime.folding import is_spaced
 from svdcnn.training.dataset import Dataset
 from svdcnn.training.neural.learners import NetworkLearner
-from svdcnn.training.neural.recipes import Recipe
+from svdcnn.training.neural.recipes import PublishedRecipe, Recipe
 from svdcnn.training.off_topic import Noise
 
 _BATCHES_IN_A_POOL = 32
@@ -60,7 +60,8 @@ class Batches:
                 texts[at] = self._about_nothing(self._noise, generator)
                 targets[at] = 0 if self._task.multi_label else 1 / len(self._task.labels)
         if recipe.typos:
-            texts = [noisy(each, generator) if generator.random() < recipe.typos else each for each in texts]
+            typed = mistyped if isinstance(recipe, PublishedRecipe) else noisy
+            texts = [typed(text, generator) if generator.random() < recipe.typos else text for text in texts]
         ids = [self._encode(text) for text in texts]
         order = np.argsort([*map(len, ids)], kind="stable") if recipe.windows else np.arange(len(ids))
         parts = np.array_split(order, _BATCHES_IN_A_POOL)
