@@ -20,13 +20,20 @@ def pytest_collection_finish():
 
 
 @pytest.fixture
-def quick_training(monkeypatch):
-    """Train with no word vectors, gate or search for wrong labels, which are most of a small file's time."""
-    from svdcnn.training import train
+def no_word_vectors(monkeypatch):
+    monkeypatch.setattr("svdcnn.training.train.learns_english", lambda *arguments: False)
 
-    monkeypatch.setattr(train.Trainer, "with_gates", lambda self, trained, splitter: trained)
-    monkeypatch.setattr(train, "learns_english", lambda *arguments: False)
-    monkeypatch.setattr(train, "find_label_errors", lambda *arguments: ((), ()))
+
+@pytest.fixture
+def bare_table(monkeypatch, no_word_vectors):
+    """Train with no word vectors and no gate, which are most of a small file's time."""
+    monkeypatch.setattr("svdcnn.training.train.Trainer.with_gates", lambda self, trained, splitter: trained)
+
+
+@pytest.fixture
+def quick_training(monkeypatch, bare_table):
+    """And with no search for wrong labels."""
+    monkeypatch.setattr("svdcnn.training.train.find_label_errors", lambda *arguments: ((), ()))
 
 
 @pytest.fixture

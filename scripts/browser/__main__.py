@@ -129,7 +129,7 @@ def _speed_table(entrants: Sequence[Entrant], found: Sequence[dict[str, Any]], e
         )
         for entrant, each in zip(entrants, found, strict=True)
     ]
-    caption = "Ours is timed from the string to the scores, and the others only from the ids to the logits."
+    caption = "Ours is timed from the string to the best label, and the others from the ids to the logits."
     return Table("One text", ("engine", "mean ms", "speed", "labels as PyTorch's"), rows, caption)
 
 

@@ -145,7 +145,7 @@ def test_a_saved_model_repeats_its_bytes(tmp_path):
 def test_onnx_int8_is_the_same_without_vnni(tmp_path):
     path = export_model(None, tmp_path / "m.onnx", int8=True).path
     model = Checkpoint.load().model
-    ids = np.stack([pad(model.config.encoder()(text), 128) for text in texts_for(model.config, 40)])
+    ids = np.stack([pad(model.config.encoder(128)(text), 168) for text in texts_for(model.config, 40)])
     emulated = ["qemu-x86_64", "-cpu", "Haswell", sys.executable]
     (found,) = stock_logits(emulated, "onnxruntime", ids, [path], tmp_path)
     (expected,) = stock_logits([sys.executable], "onnxruntime", ids, [path], tmp_path)

@@ -13,11 +13,12 @@ def measure_ranges_on(count, monkeypatch):
 
 @pytest.fixture(scope="session")
 def train_quickly():
-    """`train_model` with no search for wrong labels, and with int8 ranges from a few texts of each label."""
+    """`train_model` with no word vectors or search for wrong labels, and int8 ranges from a few texts."""
 
     def train_quickly(*arguments, **options):
         with pytest.MonkeyPatch.context() as monkeypatch:
             monkeypatch.setattr(train, "find_label_errors", lambda *arguments: ((), ()))
+            monkeypatch.setattr(train, "learns_english", lambda *arguments: False)
             measure_ranges_on(32, monkeypatch)
             return train_model(*arguments, **options)
 

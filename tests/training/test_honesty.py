@@ -100,6 +100,7 @@ def test_copies_in_another_case_with_random_labels_score_as_chance():
     assert np.mean([each.label == label for each, (_, label) in zip(final, words, strict=True)]) > 0.95
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_overlap_with_the_test_file_and_with_the_checkpoint_is_counted(write_rows):
     rows = [*dict(rows_of(write_rows(each=20))).items()]
     new = [(f"{text} indeed", label) for text, label in rows]
@@ -114,6 +115,7 @@ def test_overlap_with_the_test_file_and_with_the_checkpoint_is_counted(write_row
     assert any("does not say what it learnt" in note for note in unknown.notes)
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_the_majority_s_share_and_the_intervals_are_printed(call, write_rows):
     data = write_rows(keywords={"usual": ["parcel"]}, each=99, extra="a lovely day,rare\n")
     done = call(main, data, "-o", "m", "--steps", 20)
@@ -124,6 +126,7 @@ def test_the_majority_s_share_and_the_intervals_are_printed(call, write_rows):
     )
 
 
+@pytest.mark.usefixtures("bare_table")
 def test_wrong_labels_are_the_first_suspects_by_their_rows(call, write_rows):
     lines = Path(write_rows(each=70)).read_text().splitlines()
     flipped = [5, 30, 66, 90, 120, 150, 180, 211]
@@ -177,6 +180,7 @@ def test_two_labels_that_validate_perfectly_are_unsure_of_gibberish(two_labels, 
     assert (gated.argmax(1) == plain.argmax(1)).all()
 
 
+@pytest.mark.usefixtures("no_word_vectors")
 def test_the_user_s_off_topic_examples_are_learnt(two_labels):
     generator = random.Random(0)
     near = [" ".join(["is my", *generator.sample(FILLER, 2), "parcel insured"]) for _ in range(40)]
@@ -217,6 +221,7 @@ def test_a_few_words_pass_a_gate_that_was_set_on_long_reviews():
     assert sure(classifier, ["The food was great", "terrible service", "worst place ever, never again"]) == 1
 
 
+@pytest.mark.usefixtures("quick_training")
 def test_a_model_remembers_its_columns(call, write_rows):
     rows = rows_of(write_rows(each=20))
     Path("desk.csv").write_text(
@@ -244,6 +249,7 @@ def test_fifty_correct_rows_are_too_few_to_judge():
     assert len(found.suspects) <= 1 and any("too few rows to judge" in note for note in found.notes)
 
 
+@pytest.mark.usefixtures("bare_table")
 def test_a_suspect_has_its_row_in_a_spreadsheet_and_its_line_in_the_file(call, write_rows):
     lines = Path(write_rows(each=70)).read_text().splitlines()
     lines[1:1] = ['"track my\nlate parcel",2', "thanks so lovely and great,2", "thanks so lovely and great,2"]

@@ -75,8 +75,8 @@ def test_the_schedule_fits_itself_to_the_minutes(write_rows, monkeypatch):
 
     monkeypatch.setattr("time.monotonic", lambda: now[0])
     monkeypatch.setattr(fit.Loop, "_step", slow_step)
-    done = train_model(write_rows(), "m", minutes=1, **ONE_STAGE)
-    assert 50 <= done.seconds <= 60 and np.argmax(rates) < 4 and rates[-1] < max(rates) / 40
+    done = train_model(write_rows(), "m", minutes=2, **ONE_STAGE)
+    assert 100 <= done.seconds <= 120 and np.argmax(rates) < 6 and rates[-1] < max(rates) / 40
 
 
 def test_divergence_keeps_the_best_weights_so_far(write_rows, monkeypatch):
