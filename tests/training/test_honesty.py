@@ -115,7 +115,7 @@ def test_overlap_with_the_test_file_and_with_the_checkpoint_is_counted(write_row
     assert any("does not say what it learnt" in note for note in unknown.notes)
 
 
-@pytest.mark.usefixtures("quick_training")
+@pytest.mark.usefixtures("bare_table")
 def test_the_majority_s_share_and_the_intervals_are_printed(call, write_rows):
     data = write_rows(keywords={"usual": ["parcel"]}, each=99, extra="a lovely day,rare\n")
     done = call(main, data, "-o", "m", "--steps", 20)
