@@ -60,6 +60,7 @@ class MiniLM:
     """The English encoder in int8, which is several times as fast on a CPU as in PyTorch."""
 
     def __init__(self) -> None:
+        prepare_hub()
         from huggingface_hub import hf_hub_download
         from tokenizers import Tokenizer
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.models.predict import by_length, has_bfloat16, padded
-from svdcnn.models.pretrained import ENGLISH, REVISIONS, loading
+from svdcnn.models.pretrained import ENGLISH, REVISIONS, loading, prepare_hub
 from svdcnn.runtime.encoder import Floats, Ids
 from svdcnn.runtime.folding import normalize
 
@@ -18,6 +18,7 @@ _MAX_TOKENS = 256
 
 def load_encoder(name: str) -> tuple[Any, Any]:
     """Return the model and its tokenizer, from a folder or the hub. None of its own code is run."""
+    prepare_hub()
     import transformers
 
     transformers.logging.set_verbosity_error()

@@ -19,7 +19,7 @@ from typer import Argument, Option
 
 from svdcnn.base.command import run
 from svdcnn.base.outputs import write_atomically
-from svdcnn.models.pretrained import MiniLM, prepare_hub
+from svdcnn.models.pretrained import MiniLM
 from svdcnn.runtime.encoder import Floats
 from svdcnn.training.distil import ridge
 from svdcnn.training.word_vectors import ENGLISH_FILE, WORD
@@ -38,7 +38,6 @@ def build(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE")] = ENGLISH_FILE,
 ) -> None:
     """Build the vectors. It takes about a quarter of an hour on one core."""
-    prepare_hub()
     encoder = MiniLM()
     corpora = wordnet_sentences(wordnet), comments.read_text("utf-8").lower().splitlines()
     words, shares = vocabulary(corpora, encoder.tokenizer.get_vocab())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from svdcnn.corpus.augment import words_of
-from svdcnn.models.pretrained import ENGLISH, MiniLM, default_encoder, prepare_hub
+from svdcnn.models.pretrained import ENGLISH, MiniLM, default_encoder
 from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.folding import is_spaced, normalize
 from svdcnn.training.run import TrainingRun
@@ -21,7 +21,6 @@ class Teacher:
     def __init__(self, run: TrainingRun, given: str | os.PathLike[str] | None, texts: Sequence[str]) -> None:
         self.name, self._run = os.fspath(given or default_encoder(texts)), run
         run.progress(f"loading {self.name}", 0, 1)
-        prepare_hub()
         self._vectors: dict[str, Floats] = {}
         if self.name == ENGLISH:
             self._encoder: Any = MiniLM()
