@@ -119,9 +119,8 @@ class SVDCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Iterable[str]) -> NDArray[np.float64]:
         """Return the probabilities as [texts, classes], in the order of `classes_`."""
         check_is_fitted(self)
-        logits: Any = self.classifier_.logits_many(_texts(X)).astype(
-            np.float64
-        )  # as `Classifier.predict` has them
+        # In doubles, as `Classifier.predict` has them.
+        logits: Any = self.classifier_.logits_many(_texts(X)).astype(np.float64)
         # The last column is zeros, for a tag that the model did not learn.
         probabilities: Any = np.pad(self.classifier_.task.probabilities(logits), ((0, 0), (0, 1)))
         return np.asarray(probabilities[:, self._columns])

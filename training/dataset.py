@@ -5,6 +5,7 @@ Texts are compared as the model reads them: normalised, cut to its length, and i
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -188,9 +189,13 @@ class Splitter:
     def __init__(self, whole: Dataset, config: Config) -> None:
         self.whole, self._config, self.hashes = whole, config, text_hashes(config, whole.train.texts)
         _, self._firsts, self._group, self._copies = np.unique(self.hashes, True, True, True)
-        self.everything = redacted(whole)  # with no row held out
         # A row with several labels belongs to no one of them.
         self._strata = whole.train.first_classes[self._firsts] * (not config.multi_label)
+
+    @cached_property
+    def everything(self) -> Dataset:
+        """The rows to learn when none is held out."""
+        return redacted(self.whole)
 
     def holdout(self) -> Dataset:
         """Hold out a tenth of each label, up to about 1,000 texts in all."""

@@ -6,7 +6,7 @@ They serve in training only. scripts/word_vectors.py builds the English ones, an
 import re
 import string
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain, pairwise
 
 import numpy as np
@@ -83,10 +83,14 @@ class WordVectors:
         spans = pairwise([0, *ends.tolist()])
         return [(" " * spaced).join(filter(None, words[start:end])) for start, end in spans], origins
 
+    @cached_property
+    def _units(self) -> Floats:
+        return np.asarray(to_unit_length(self.vectors))
+
     def _near(self, words: NDArray[np.int64], generator: np.random.Generator) -> NDArray[np.int64]:
         """Draw a neighbour for each word. Nearer and commoner ones are likelier. The rarest words stay."""
         different, uses = np.unique(words, return_counts=True)
-        units, count = to_unit_length(self.vectors), min(_NEIGHBOURS, 1 + len(self.words) // 10)
+        units, count = self._units, min(_NEIGHBOURS, 1 + len(self.words) // 10)
         drawn = np.arange(len(units), dtype=np.int32)[:, None].repeat(_DRAWS, 1)
         commonest, barred = different[(-uses).argsort(kind="stable")[:_MOST_SWAPPED]], self.shares == 0
         for some in np.array_split(commonest, 1 + len(commonest) // 256):
