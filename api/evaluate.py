@@ -117,16 +117,10 @@ def _described(model: Source | None, classifier: Classifier) -> "Model":
 
     if isinstance(model, Classifier) or not _is_checkpoint(model):
         return Model(classifier, _name(model), len(classifier._content))
-    from svdcnn.models.checkpoint import BUILT_IN, Checkpoint, text_hashes
+    from svdcnn.models.checkpoint import BUILT_IN, Checkpoint, learnt_test
 
     path = Path(model or BUILT_IN)
-    checkpoint = Checkpoint.load(path)
-    hashes = None if checkpoint.learnt is None else {*checkpoint.learnt.tolist()}
-
-    def learnt(texts: Sequence[str]) -> list[bool]:
-        return [each in (hashes or ()) for each in text_hashes(checkpoint.config, texts).tolist()]
-
-    return Model(classifier, _name(model), path.stat().st_size, True, None if hashes is None else learnt)
+    return Model(classifier, _name(model), path.stat().st_size, True, learnt_test(Checkpoint.load(path)))
 
 
 def _milliseconds(classifiers: Sequence[Classifier], texts: Sequence[str], progress: Progress) -> list[float]:

@@ -154,11 +154,8 @@ def _learnt_test(model: Classifier | Path | None, notes: list[str]) -> IsLearnt 
             "an exported model does not know the rows that it learnt: its checkpoint leaves them out"
         )
         return None
-    from svdcnn.models.checkpoint import Checkpoint, text_hashes
+    from svdcnn.models.checkpoint import Checkpoint, learnt_test
 
-    checkpoint = Checkpoint.load(model)
-    if checkpoint.learnt is None:
+    if not (is_learnt := learnt_test(Checkpoint.load(model))):
         notes.append("the checkpoint does not say which rows it learnt, so they are not left out")
-        return None
-    learnt = {*checkpoint.learnt.tolist()}
-    return lambda texts: [each in learnt for each in text_hashes(checkpoint.config, texts).tolist()]
+    return is_learnt

@@ -24,7 +24,6 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.sizes import storage_mb
 from svdcnn.base.terminal import counted, note, print_json, printable
 from svdcnn.loading import EngineOption, is_exported, load_classifier
-from svdcnn.report.page import Table, print_facts, print_table
 from svdcnn.runtime.classifier import Classifier, Prediction
 from svdcnn.runtime.inspection import Inspection, inspect_model
 
@@ -296,6 +295,8 @@ def inspect(
     as_json: options.Json = False,
 ) -> None:
     """Show a model's manifest, its ops, and where its bytes go."""
+    from svdcnn.report.page import Table, print_facts, print_table
+
     found = inspect_model(model) if model and is_exported(model) else _inspect_checkpoint(model)
     if as_json:
         print_json(asdict(found))

@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -267,6 +267,14 @@ def remembered(hashes: Hashes, source: Checkpoint | None = None) -> Hashes:
     """Return `Checkpoint.learnt`: these hashes, and those of the checkpoint that it started from."""
     earlier = [] if source is None or source.learnt is None else [source.learnt]
     return np.unique(np.concatenate([hashes, *earlier]))[:_MOST_REMEMBERED]
+
+
+def learnt_test(checkpoint: Checkpoint) -> Callable[[Sequence[str]], list[bool]] | None:
+    """Return what says which of some texts the checkpoint learnt, or None if it does not record them."""
+    if checkpoint.learnt is None:
+        return None
+    config, learnt = checkpoint.config, {*checkpoint.learnt.tolist()}
+    return lambda texts: [each in learnt for each in text_hashes(config, texts).tolist()]
 
 
 def learnt_by(checkpoint: Checkpoint, texts: Sequence[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """A report as HTML: what page.html needs worked out. Only this module imports Jinja."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import jinja2
 from markupsafe import Markup
@@ -9,10 +8,7 @@ from markupsafe import Markup
 from svdcnn.report import charts
 from svdcnn.report.direction import Span, sentence_spans, text_spans, with_isolates
 from svdcnn.report.names import text_width
-from svdcnn.report.page import Failure, Table, is_figure
-
-if TYPE_CHECKING:
-    from svdcnn.report.page import Figures
+from svdcnn.report.page import Failure, Figures, Table, is_figure
 
 # Widths, in Latin letters.
 _LONG, _LONG_ON_A_PHONE = 22, 12  # a wider cell wraps
@@ -20,7 +16,7 @@ _PHONE, _GAP = 42, 2
 _ROWS_OF_A_CHART, _ROWS_OF_A_HEADING, _ROWS_WITHOUT_CONTENTS = 12, 4, 40
 
 
-def render(title: str, facts: Mapping[str, str], sections: Sequence["Table | Figures"]) -> str:
+def render(title: str, facts: Mapping[str, str], sections: Sequence[Table | Figures]) -> str:
     """Return the page. A string in the template is an English sentence, unless a filter says otherwise."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("svdcnn.report", ""),
@@ -60,7 +56,7 @@ def _markup(spans: Iterable[Span]) -> Markup:
     return Markup().join(isolated.format(direction, text) if direction else text for text, direction in spans)
 
 
-def _height(section: "Table | Figures") -> int:
+def _height(section: Table | Figures) -> int:
     """Estimate a section's height, in a table's rows."""
     if isinstance(section, Table):
         return _ROWS_OF_A_HEADING + len(section.rows)
