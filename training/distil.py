@@ -134,11 +134,9 @@ class Distiller:
         self, run: TrainingRun, config: Config, whole: Dataset, teacher: "Teacher | None", convs: bool
     ) -> None:
         rows, typist = whole.train.first(_MOST_CHARACTERS).texts, random.Random(run.seed)
-        self._run, self.teacher, self._names = run, teacher, label_names(whole)
-        self._few = len(rows) <= FEW_ROWS
-        self.config, shape = config, config.ngrams
-        assert shape
-        self._convs, self._narrow = convs, shape.width < NARROW
+        self._run, self.config, self.teacher, self._names = run, config, teacher, label_names(whole)
+        assert config.ngrams
+        self._convs, self._few, self._narrow = convs, len(rows) <= FEW_ROWS, config.ngrams.width < NARROW
         sources = [text[: config.length] for text in (*rows, *self._names.texts, *whole.unlabelled)]
         typist.shuffle(sources)
         if teacher:  # which reads whole sentences, and so needs ones that still make sense
@@ -157,7 +155,7 @@ class Distiller:
         self._origins, self._vectors = [sources[at] for at in origins[: len(texts)]], self._vectors_of(texts)
         share = 0.4 if self._few or teacher else 0.9
         typed = [noisy(text, typist) if typist.random() < share else text for text in texts]
-        self._counts = count_ngrams(config, typed, shape)
+        self._counts = count_ngrams(config, typed, config.ngrams)
         self.accuracies: list[float] = []  # the guide's, on each split's held-out rows
 
     def _vectors_of(self, texts: Sequence[str]) -> Floats:

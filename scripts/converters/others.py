@@ -28,11 +28,12 @@ def _pinned(*names: str) -> list[str]:
     return [f"{name}=={metadata.version(name).partition('+')[0]}" for name in names]
 
 
-_EXPORTER = _pinned("torch", "safetensors", "onnx", "onnxruntime", "ai-edge-litert", "chardet", "typer")
+# Our dependencies come as ranges, which leave a converter free to pin them.
+_OURS = [*_pinned("torch"), *(line for line in metadata.requires("svdcnn") or () if "extra ==" not in line)]
 REQUIREMENTS = {
-    "litert-torch": [*_pinned("torch", "safetensors"), "litert-torch==0.10.0"],
-    "tensorflow": [*_EXPORTER, "tensorflow"],
-    "torch.onnx": [*_pinned("torch", "safetensors", "onnxruntime"), "onnxscript"],
+    "litert-torch": [*_OURS, "litert-torch==0.10.0"],
+    "tensorflow": [*_OURS, "tensorflow"],
+    "torch.onnx": [*_OURS, *_pinned("onnxruntime"), "onnxscript"],
 }
 
 
@@ -55,7 +56,7 @@ class Environment:
     def python(self, *arguments: str | Path, cwd: Path) -> None:
         links = self._home / "links" / "svdcnn"
         links.mkdir(parents=True, exist_ok=True)
-        for name in ("base", "corpus", "report", "runtime", "models", "export"):
+        for name in ("base", "corpus", "report", "runtime", "evaluation", "models", "export"):
             (links / name).unlink(missing_ok=True)
             (links / name).symlink_to(import_module(f"svdcnn.{name}").__path__[0])
         self._run([Path(self._paths["scripts"], "python"), "-P", *arguments], cwd)

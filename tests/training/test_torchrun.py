@@ -21,7 +21,7 @@ def test_two_processes_train_one_model_and_one_reports(write_rows):
     command = [Path(sys.executable).with_name("svdcnn-train"), write_rows(), "-o", "m", "--json"]
     on_the_cpu = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
     done = run("torchrun", *launch, *command, "--steps", 40, "--width", 0.25, env=on_the_cpu)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "UserWarning" not in done.stderr, done.stderr
     assert json.loads(done.stdout)["evaluation"]["model"]["accuracy"] > 0.9
     assert sorted(each.name for each in Path().iterdir()) == ["data.csv", "m"]
 

@@ -1,6 +1,7 @@
 """Where a run computes: its device, and its place among the processes that torchrun started."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -50,6 +51,7 @@ def joined(warn: Callable[[str], None]) -> Iterator[Ranks]:
         yield Ranks(device)
         return
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    warnings.filterwarnings("ignore", "Grad strides do not match")  # they differ only along axes of size 1
     try:
         yield Ranks(device, distributed.get_rank(), distributed.get_world_size())
     finally:
