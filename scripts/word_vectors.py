@@ -2,11 +2,13 @@
 
 Each word starts as MiniLM's vector for that word alone, weighted down by its frequency. Ridge regression
 then moves the vectors until a sentence's sum points where MiniLM puts the sentence, as Tokenlearn does.
+The sentences are real ones, and made-up requests that put the rarer words in a short text too.
 MiniLM puts opposites such as "good" and "bad" close together, so the last column is the word's sentiment.
 """
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Annotated
 
@@ -27,7 +29,13 @@ _SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 _SENTIMENT_REVISION = "714eb0fa89d2f80546fda750413ed43d93601a13"
 _WORDS, _COLUMNS, _COLUMNS_IN_THE_FIT = 34_000, 128, 192
 _HALF_WEIGHT = 3e-3  # a word with this share of English counts half (smooth inverse frequency)
-_COMMENT_WEIGHT = 1.5  # users' texts are more like comments than like a dictionary
+_IMPORTANCE = (1, 1.5, 2)  # of definitions, comments and requests: users' texts are most like the last
+_REQUESTS, _FUNCTION_WORDS = 100_000, 50  # the commonest words, which the templates have already
+_TEMPLATES = """how do i {} my {}|i want to {} a {}|can you {} the {}|{} {}|what is the {} for {}
+why was my {} {}|please {} {}|my {} is not {}|tell me about {} {}|the {} was {}|is there a {} in {}|{} {} {}
+when will the {} {} be {}|where can i {} {}|i need some {} with my {} {}|do you have {} or {}|{} the {} to {}
+this {} is very {}|we {} our {} and it {}|who {} {} on {}|{} has {} a new {} at {}|i don't {} that {}
+show me {} from {}|how much {} does {} {}"""
 
 
 def build(
@@ -44,14 +52,16 @@ def build(
     alone = cached(folder / "words.npy", lambda: encoder.vectors(words))
     targets = cached(folder / "sentences.npy", lambda: encoder.vectors(sentences))
     feeling = cached(folder / "sentiment.npy", lambda: sentiment(words))
-    counts = CountVectorizer(vocabulary=words, token_pattern=WORD.pattern, dtype=np.float32).transform(
-        sentences
-    )
-    importance = np.repeat(np.array([1, _COMMENT_WEIGHT], np.float32), [*map(len, corpora)])
+    requests = made_up_requests(words, shares)
+    asked = cached(folder / "requests.npy", lambda: encoder.vectors(requests))
+    targets = np.vstack([targets - targets.mean(0), asked - asked.mean(0)])
+    counter = CountVectorizer(vocabulary=words, token_pattern=WORD.pattern, dtype=np.float32)
+    counts = counter.transform([*sentences, *requests])
+    importance = np.repeat(np.array(_IMPORTANCE, np.float32), [*map(len, corpora), len(requests)])
 
     start = normalize(alone - alone.mean(0)) * weights[:, None]
     axes = _principal_axes(start, shares, _COLUMNS_IN_THE_FIT)
-    start, targets = start @ axes, (targets - targets.mean(0)) @ axes * importance[:, None]
+    start, targets = start @ axes, targets @ axes * importance[:, None]
     scales = sparse.diags_array(importance / np.linalg.norm(counts @ start, axis=1).clip(0.7))
     guess = (counts := sparse.csr_array(scales @ counts)) @ start
     vectors = start + ridge(counts, targets * np.vdot(guess, guess) / np.vdot(guess, targets) - guess, 2, 12)
@@ -94,6 +104,13 @@ def wordnet_sentences(folder: Path) -> list[str]:
     lines = [line for path in sorted(folder.glob("data.*")) for line in path.read_text().splitlines()]
     glosses = [line.partition(" | ")[2].lower() for line in lines if not line.startswith(" ")]
     return [part.strip(' "') for gloss in glosses for part in gloss.split("; ") if part.count(" ") > 2]
+
+
+def made_up_requests(words: Sequence[str], shares: Floats) -> list[str]:
+    """Fill the templates with random words. Rare words are drawn more often than English uses them."""
+    odds, templates = shares[_FUNCTION_WORDS:].astype(float) ** 0.4, _TEMPLATES.replace("\n", "|").split("|")
+    drawn = np.random.default_rng(1).choice(words[_FUNCTION_WORDS:], (_REQUESTS, 4), p=odds / odds.sum())
+    return [template.format(*row) for template, row in zip(cycle(templates), drawn)]
 
 
 def vocabulary(corpora: Sequence[Sequence[str]], tokens: dict[str, int]) -> tuple[list[str], Floats]:
