@@ -79,7 +79,8 @@ def ngrams_for(sample: Sequence[str], config: Config, limit: int, *, taught: boo
     runs: tuple[int, ...] = (2, 3, 4, 5)
     word_runs: tuple[int, ...] = ()
     if not is_spaced(sample):
-        runs = (1, 2, 3) if len(set("".join(sample[:1000]))) > 200 else runs  # a character is nearly a word
+        if len(set("".join(sample[:1000]))) > min(200, characters / 6):  # a character is nearly a word
+            runs = (1, 2, 3)
     elif characters > _LONG_TEXT * len(sample):
         runs, word_runs = (5,), (7, 10)
     elif has_many_labels(config):  # labels share columns, so every needless n-gram is noise to the others

@@ -240,6 +240,17 @@ def test_the_table_follows_the_script_the_length_and_the_labels(letters, words, 
     assert (table.runs + table.word_runs, table.width) == (lengths, width)
 
 
+@pytest.mark.usefixtures("quick_training")
+def test_a_few_chinese_rows_are_learnt_by_their_single_characters():
+    generator, others = random.Random(0), [chr(0x5000 + number) for number in range(150)]
+
+    def text(own):
+        return "".join(generator.sample([generator.choice(own), *generator.sample(others, 5)], 6))
+
+    rows, new = ([(text(own), own) for own in ("好香", "慢冷") * count] for count in (10, 100))
+    assert accuracy(train_model(rows, folds=0).checkpoint.with_gate(None), new) > 0.9
+
+
 def test_rare_n_grams_that_tell_labels_apart_learn_fastest():
     config = Config.preset("ngram", labels="ab", ngrams=Ngrams(runs=(3,), rows=99_991, width=1))
     texts = [f"the {'yes' if at % 2 else 'nay'} {'odd' if at % 4 < 2 else 'eve'}" for at in range(200)]
