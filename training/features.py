@@ -94,8 +94,7 @@ def ngrams_for(sample: Sequence[str], config: Config, limit: int, *, taught: boo
     width = max(1, min(labels - (not config.multi_label), usual, limit // (3 * labels)))
     most = MAX_ROWS if len(sample) == _SAMPLE else 2 * characters * len(runs + word_runs)
     for_new_words = min(30_000 + 10 * characters, 200_000) * (taught or english().covers(sample))
-    rows = max(most, for_new_words)
-    return Ngrams(runs=runs, word_runs=word_runs, rows=min(rows, MAX_ROWS), width=width)
+    return Ngrams(runs=runs, word_runs=word_runs, rows=min(max(most, for_new_words), MAX_ROWS), width=width)
 
 
 def with_rows(table: Ngrams, most: int) -> Ngrams:

@@ -125,8 +125,8 @@ class Loop:
         step, device = self._state.step, self._ranks.device
         torch.manual_seed(self._run.seed * 1_000_003 + step)  # for dropout, so that a resumed run repeats
         self._learner.start_step(self._recipe, finishing=fraction >= self._recipe.finishing)
-        for norm in self._norms:  # a long average, since a batch holds texts of one length
-            norm.momentum = max(0.02, 1 / (step + 1))
+        for norm in self._norms:
+            norm.momentum = max(self._recipe.norm_momentum, 1 / (step + 1))
         for group in self.optimizer.param_groups:
             group["lr"] = self._recipe.rate(fraction, step / self._steps_in_epoch)
         with torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16):

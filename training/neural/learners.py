@@ -140,8 +140,10 @@ class StandardisedLearner(NetworkLearner):
 
     def adapted(self, recipe: Recipe) -> Recipe:
         """Only VDCNN's head is blind to where a text ends, so that like lengths make a fair batch."""
-        bfloat16 = recipe.bfloat16 and bool(self._reach)
-        return replace(recipe, windows=isinstance(self.model, VDCNN), bfloat16=bfloat16)
+        if self._reach:
+            return replace(recipe, windows=isinstance(self.model, VDCNN))
+        # After GroupNorm, a few steps move the head's inputs further than they differ between texts.
+        return replace(recipe, windows=False, bfloat16=False, norm_momentum=0.5)
 
     def start_step(self, recipe: Recipe, *, finishing: bool) -> None:
         self.train(not (finishing and self._reach))  # the norms are frozen, as in `WindowedLearner`

@@ -26,6 +26,7 @@ class Recipe:
     learning_rate: float = 0.012
     weight_decay: float = 0.1
     windows: bool = True
+    norm_momentum: float = 0.02  # a long average, since a batch holds texts of one length
     bfloat16: bool = True  # where the processor has it
     zero_start_over: float = 128  # characters, past which a deep SVDCNN's blocks start by adding nothing
     augment: bool = True
