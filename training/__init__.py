@@ -14,11 +14,9 @@ from typing import TYPE_CHECKING
 
 import lazy_loader
 
+__all__ = ["Training", "train_model"]
+
 if TYPE_CHECKING:
     from svdcnn.training.train import Training, train_model
 else:
-    __getattr__, __dir__, _ = lazy_loader.attach(
-        __name__, submod_attrs={"train": ["Training", "train_model"]}
-    )
-
-__all__ = ["Training", "train_model"]
+    __getattr__, __dir__, _ = lazy_loader.attach(__name__, submod_attrs={"train": __all__})

@@ -1,6 +1,7 @@
 """Training networks with convs."""
 
 import json
+import random
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,20 @@ ONE_STAGE = {"arch": "svdcnn", "length": 32, **SMALL}
 def test_every_architecture_and_recipe_learns(write_rows, options, name):
     done = train_model(write_rows(), "m", steps=60, **SMALL, **options)
     assert done.name == name and done.history[-1].loss < done.history[0].loss
+
+
+@pytest.mark.slow
+def test_a_network_with_group_norm_answers_as_well_as_it_learnt():
+    """Its head's inputs drift as it trains, so statistics that lag behind them give wrong answers."""
+    generator = random.Random(0)
+    keywords = [["".join(generator.choices("abcdefghijklmnop", k=4)) for _ in range(2)] for _ in range(8)]
+
+    def text(label):
+        words = generator.sample([generator.choice(keywords[label]), "the", "and"], 3)
+        return f"{' '.join(words)} {generator.choice('qrstuvwxyz')}{generator.choice('qrstuvwxyz')}"
+
+    rows = [(text(label), str(label)) for label in [*range(8)] * 100]
+    assert train_model(rows, norm="group", length=32, steps=60, **SMALL).evaluation.model.accuracy > 0.8
 
 
 @pytest.mark.parametrize("recipe", ["paper", "paper-fast"])
