@@ -42,12 +42,17 @@ def baseline_logit(config: Config) -> float:
 
 
 def count_ngrams(
-    config: Config, texts: Sequence[str], shape: Ngrams | GateShape, max_chars: int | None = None
+    config: Config,
+    texts: Sequence[str],
+    shape: Ngrams | GateShape | None = None,
+    max_chars: int | None = None,
 ) -> sparse.csr_array:
     """Return [texts, rows], with an entry of 1 ÷ √(characters + 1) for each n-gram.
 
-    Repeats are separate entries, so that dropout can leave out one of them.
+    Repeats are separate entries, so that dropout can leave out one of them. The default shape is the table's.
     """
+    shape = shape or config.ngrams
+    assert shape
     encode, codes = (
         config.encoder(max_chars),
         codes_of(np.arange(config.vocabulary, dtype=np.int64)).astype(np.int32),

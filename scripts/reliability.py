@@ -19,6 +19,7 @@ from svdcnn.corpus.augment import mistyped
 from svdcnn.export.pipeline import classifier_for
 from svdcnn.report.page import MISSING, Table
 from svdcnn.training import Training
+from svdcnn.training.linear import FEW_ROWS
 
 _FLIPPED = 0.04
 _COOKING_TEST = 3000
@@ -48,7 +49,7 @@ def intervals(data: Path) -> Table:
 
 
 def suspects(data: Path) -> Table:
-    """The suspects do not depend on the trained model, so one step serves."""
+    """A large file's suspects do not depend on the trained model, so one step serves there."""
     rows = []
     for name, count, size, seeds in (
         ("banking77", 10, 200, 10),
@@ -64,7 +65,7 @@ def suspects(data: Path) -> Table:
             flipped = generator.sample(range(size), round(_FLIPPED * size))
             for at in flipped:
                 drawn[at] = drawn[at][0], generator.choice([each for each in labels if each != drawn[at][1]])
-            done = train_model(drawn, folds=0, steps=1)
+            done = train_model(drawn, steps=1 if size > FEW_ROWS else None)
             top = {each.row - 1 for each in done.suspects[: len(flipped)]}
             shares.append(fmean(at in top for at in flipped))
         rows.append(

@@ -11,7 +11,7 @@ import string
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
@@ -100,14 +100,10 @@ class WordVectors:
         spans = pairwise([0, *ends.tolist()])
         return [(" " * spaced).join(filter(None, words[start:end])) for start, end in spans], origins
 
-    @cached_property
-    def _units(self) -> Floats:
-        return np.asarray(to_unit_length(self.vectors))
-
     def _near(self, words: Rows, generator: np.random.Generator) -> Rows:
         """Draw a neighbour for each word. Nearer and commoner ones are likelier. The rarest words stay."""
         different, uses = np.unique(words, return_counts=True)
-        units, count = self._units, min(_NEIGHBOURS, 1 + len(self.words) // 10)
+        units, count = to_unit_length(self.vectors), min(_NEIGHBOURS, 1 + len(self.words) // 10)
         drawn = np.arange(len(units), dtype=np.int32)[:, None].repeat(_DRAWS, 1)
         commonest, barred = different[(-uses).argsort(kind="stable")[:_MOST_SWAPPED]], self.shares == 0
         for some in np.array_split(commonest, 1 + len(commonest) // 256):
@@ -155,7 +151,7 @@ class Distiller:
         self._origins, self._vectors = [sources[at] for at in origins[: len(texts)]], self._vectors_of(texts)
         share = 0.4 if self._few or teacher else 0.9
         typed = [noisy(text, typist) if typist.random() < share else text for text in texts]
-        self._counts = count_ngrams(config, typed, config.ngrams)
+        self._counts = count_ngrams(config, typed)
         self.accuracies: list[float] = []  # the guide's, on each split's held-out rows
 
     def _vectors_of(self, texts: Sequence[str]) -> Floats:
@@ -173,7 +169,6 @@ class Distiller:
     ) -> Fit:
         """Fit the table to the split. For convs to learn, the result's `examples` have the variants too."""
         run, config, labels, held = self._run, start.config, len(start.head), split.validation
-        assert config.ngrams
         train = joined([self._names, split.train], labels)
         vectors = self._vectors_of((rows := train.first(_MOST_CHARACTERS)).texts)
         # Most of a teacher's vector can be the same for every text. Word vectors are centred already.
@@ -190,7 +185,7 @@ class Distiller:
         allowed = {text[: config.length] for text in (*train.texts, *split.unlabelled)}
         own = np.flatnonzero([origin in allowed for origin in self._origins])
         own = own[: len(own) // 3] if held and self._few and not self._convs else own  # only scored
-        counts = sparse.vstack([self._counts[own], count_ngrams(config, rows.texts, config.ngrams)], "csr")
+        counts = sparse.vstack([self._counts[own], count_ngrams(config, rows.texts)], "csr")
         sums = np.vstack([(self._vectors[own] - mean) @ weights, vectors @ weights])
         added = ridge(counts, sums, 0.3, 30 if self._narrow else 12 if self._few else 5)
         fit = replace(fit, model=replace(guide, table=guide.table + added))

@@ -64,10 +64,9 @@ def starting_from(
     old: NgramTable, config: Config, train: Examples, seed: int
 ) -> tuple[NgramTable, Rehearsal | None]:
     """Return the table to start from, and the rows that rehearse its labels."""
-    assert config.ngrams
     start, known, sample = old.extended(config), len(old.head), train.first(1_000_000)
-    if config.ngrams.width >= _ENOUGH_COLUMNS:  # a new label points at its texts' mean (weight imprinting)
-        sums = count_ngrams(config, sample.texts, config.ngrams) @ start.table
+    if start.head.shape[1] >= _ENOUGH_COLUMNS:  # a new label points at its texts' mean (weight imprinting)
+        sums = count_ngrams(config, sample.texts) @ start.table
         means = (sample.members(len(config.labels)).T @ sums)[known:]
         spread = np.linalg.norm(old.head - old.head.mean(0), axis=1).mean()
         start.head[known:] += spread * means / np.linalg.norm(means, axis=1, keepdims=True).clip(1e-9)
@@ -80,7 +79,6 @@ def _rehearsal(start: NgramTable, known: int, train: Examples, seed: int) -> Reh
     Each is the commoner words of a new text, with just enough n-grams that speak for its label. Without
     them, every common word would come to speak for the labels that the new rows have.
     """
-    assert start.config.ngrams
     generator, sizes = np.random.default_rng(seed), train.members(len(start.head)).sum(0)
     enough = min(np.clip(_WITH_WORDS * len(train) / known, _FEWEST, _MOST), _MOST_IN_ALL / known)
     lacking = (enough * (1 - 2 * sizes[:known] / sizes[sizes > 0].mean())).clip(0).astype(int)
@@ -93,7 +91,7 @@ def _rehearsal(start: NgramTable, known: int, train: Examples, seed: int) -> Reh
         # In any language, short words are the common ones.
         shares = [_SHORT if 1 < len(word) + spaced <= 4 else _LONG for word in words]
         texts.append((" " * spaced).join([*compress(words, generator.random(len(words)) < shares)] or ["."]))
-    counts = count_ngrams(start.config, texts, start.config.ngrams)
+    counts = count_ngrams(start.config, texts)
     logits, added = counts @ start.table @ start.head[:known].T + start.bias[:known], []
     for label in np.flatnonzero(lacking):
         rival = 0 if start.config.multi_label else np.delete(start.head[:known], label, 0).mean(0)

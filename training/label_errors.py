@@ -17,7 +17,7 @@ from svdcnn.training.calibration import best_temperature
 from svdcnn.training.dataset import Dataset, Examples
 from svdcnn.training.features import table_config
 from svdcnn.training.linear import FEW_ROWS, Rows, Tuning, fit_table, fresh_table
-from svdcnn.training.run import TrainingRun
+from svdcnn.training.run import TrainingRun, Validated
 
 MOST_LISTED = 1000  # suspect texts, conflicts, and the rows of each
 _FEW, _ENOUGH = 5, 50  # rows of a label
@@ -49,7 +49,7 @@ class Conflict:
 
 
 def find_label_errors(
-    run: TrainingRun, whole: Dataset, config: Config, hashes: Hashes
+    run: TrainingRun, whole: Dataset, config: Config, hashes: Hashes, validated: Validated = ()
 ) -> tuple[tuple[Suspect, ...], tuple[Conflict, ...]]:
     """Return the suspects, the likeliest to be wrong first, and the conflicts. Warn of all else."""
     run.progress("looking for wrong labels", 0, 1)
@@ -67,8 +67,8 @@ def find_label_errors(
     run.warn(*_cut_texts(rows.texts, config, hashes))
     if (count := len(examined)) < len(distinct):
         run.warn(f"to save time, {count:,} of the {len(distinct):,} texts were checked for wrong labels")
-    suspects = []
-    for at, label, likelier, probability in _doubtful(run, rows.take(examined), config):
+    suspects, doubts = [], _doubtful(run, rows.take(examined), config, hashes[examined], validated)
+    for at, label, likelier, probability in doubts:
         copies, text = np.flatnonzero(keys == keys[examined[at]]).tolist(), _start(rows.texts[examined[at]])
         for number in sorted(whole.numbers[copy] for copy in copies)[:MOST_LISTED]:
             suspects.append(Suspect(number, text, label, likelier, probability, whole.lines.get(number)))
@@ -112,14 +112,20 @@ def _conflicts(run: TrainingRun, whole: Dataset, hashes: Hashes, distinct: Rows)
     return conflicts
 
 
-def _doubtful(run: TrainingRun, rows: Examples, config: Config) -> list[tuple[int, str, str, float]]:
+def _doubtful(
+    run: TrainingRun, rows: Examples, config: Config, hashes: Hashes, validated: Validated
+) -> list[tuple[int, str, str, float]]:
     """Return each doubtful row's place, its label, a likelier one, and its own label's probability."""
     labels, own = config.labels, rows.members(len(config.labels)).toarray() > 0
     sizes, present = own.sum(0), int(own.any(0).sum())
     if len(rows) < 2 * present:
         run.warn(_TOO_FEW)
         return []
-    logits = _out_of_fold_logits(rows, config, run.seed)
+    judges = [(~np.isin(hashes, split.hashes)[:, None], model) for split, model in validated]
+    if np.all(sum(held for held, _ in judges)):  # as after cross-validation, whose models know more words
+        logits = np.asarray(sum(held * model.with_gate(None).logits(rows.texts) for held, model in judges))
+    else:
+        logits = _out_of_fold_logits(rows, config, run.seed)
     (places, classes), rivals = own.nonzero(), np.where(own, -1e9, logits)
     odds, outvoted = logits[own] - logsumexp(rivals, 1)[places], rivals.max(1)[places] > logits[own]
     # Nothing speaks for a label's only row, and little for a rare tag among a text's commoner ones.

@@ -214,7 +214,7 @@ class _Data:
         self, config: Config, train: Examples, seed: int, rehearsal: Rehearsal | None, tuning: Tuning
     ) -> None:
         assert config.ngrams
-        self.count = partial(count_ngrams, config, shape=config.ngrams)
+        self.count = partial(count_ngrams, config)
         self._generator, typist = np.random.default_rng(seed), random.Random(seed)
         kept = train.first(_KEPT_NGRAMS / (len(config.ngrams.runs) + 1), config.length).texts
         most = int(tuning.typos * tuning.effort * _COPIED_CHARACTERS / train.usual_length(config.length))

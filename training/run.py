@@ -14,6 +14,7 @@ from svdcnn.models.checkpoint import Checkpoint
 from svdcnn.training.dataset import Dataset
 
 _CHARACTERS_A_SECOND, _FEWEST_CHARACTERS = 100_000, 200_000  # for a diagnostic that is short of time
+Validated = Sequence[tuple[Dataset, Checkpoint]]  # each split, and the model that did not learn its rest
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Trained:
 
     checkpoint: Checkpoint
     learnt: Dataset  # whose training rows it learnt
-    validated: Sequence[tuple[Dataset, Checkpoint]]  # each split, and the model that did not learn its rest
+    validated: Validated
     steps: int
     history: tuple[Validation, ...]
     finished: bool  # or else the minutes ended it

@@ -164,7 +164,8 @@ def train_model(
         trained = train.train_network(trainer, splitter, chosen) if convs else trainer.train(splitter, folds)
         trained = trainer.with_gates(trained, splitter)
         evaluation = trainer.evaluate(trained, splitter)
-        suspects, conflicts = find_label_errors(run, whole, config, splitter.hashes)
+        judges = () if source else trained.validated  # a checkpoint may have learnt the wrong labels too
+        suspects, conflicts = find_label_errors(run, whole, config, splitter.hashes, judges)
 
     learnt = remembered(trained.learnt.hashes, source)
     checkpoint = trained.checkpoint.replace(learnt=learnt, credit=credit, **columns)

@@ -244,6 +244,18 @@ def test_on_real_requests_it_is_sure_of_its_own_and_not_of_others():
     assert sure(classifier, [text for text, _ in rows[210:]]) > 0.8 and sure(classifier, others) < 0.05
 
 
+@pytest.mark.slow
+def test_a_small_file_s_wrong_labels_are_found_by_meaning():
+    """With three rows a label, few share a word, and so only the models that know English can judge them."""
+    rows, generator = rows_of(shared("data/few/banking77-5.csv")), random.Random(0)
+    rows = [row for at, row in enumerate(sorted(rows, key=lambda row: row[1])) if at % 5 < 3]
+    flipped = generator.sample(range(len(rows)), 10)
+    for at in flipped:
+        rows[at] = rows[at][0], rows[(at + 100) % len(rows)][1]
+    listed = {suspect.row - 1 for suspect in train_model(rows).suspects}
+    assert len(listed & {*flipped}) >= 4 and len(listed - {*flipped}) <= 3
+
+
 def test_fifty_correct_rows_are_too_few_to_judge():
     found = reviewed(overlapping_rows(5, 10))
     assert len(found.suspects) <= 1 and any("too few rows to judge" in note for note in found.notes)
