@@ -11,7 +11,7 @@ from svdcnn.models.ngram import MAX_ROWS, MULTIPLIERS
 from svdcnn.runtime.folding import alphabet_for, folding_for, is_spaced, normalize
 from svdcnn.training.dataset import Examples
 from svdcnn.training.distil import english
-from svdcnn.training.linear import FEW_ROWS, has_many_labels
+from svdcnn.training.linear import has_many_labels
 
 DEFAULT_SIZE, TABLE_LENGTH, FEWEST_ROWS = 1_000_000, 4096, 64
 _SAMPLE, _MAX_ALPHABET, _LONG_TEXT = 20_000, 4000, 128  # texts, characters and characters
@@ -88,9 +88,7 @@ def ngrams_for(sample: Sequence[str], config: Config, limit: int, *, taught: boo
     else:
         runs, word_runs = (2, 3, 4), (6, 9)
     # A softmax needs one column fewer than it has labels. With many, rows are worth more than columns.
-    # A teacher brings a small file many more words, which need more rows still.
-    usual = 36 if taught and len(sample) <= FEW_ROWS else 96 if config.multi_label else 48
-    usual = round(usual * min(1, limit / DEFAULT_SIZE) ** 0.35)
+    usual = round((96 if config.multi_label else 48) * min(1, limit / DEFAULT_SIZE) ** 0.35)
     width = max(1, min(labels - (not config.multi_label), usual, limit // (3 * labels)))
     most = MAX_ROWS if len(sample) == _SAMPLE else 2 * characters * len(runs + word_runs)
     for_new_words = min(30_000 + 10 * characters, 200_000) * (taught or english().covers(sample))
