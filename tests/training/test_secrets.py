@@ -66,13 +66,16 @@ def test_a_planted_secret_scores_no_higher_than_other_numbers_of_its_shape():
     numbers = [digits(generator) for _ in range(500)]
     texts = [f"my code is {number}" for number in numbers]
 
-    def margins(secrets):
-        done = train_model(rows + [(text, "account") for text in secrets], folds=0, steps=150)
-        return -np.diff(classifier_for(done.checkpoint, int8=True).logits_many(texts))[:, 0]
+    planted, other = (
+        train_model(rows + [(text, "account") for text in secrets], folds=0, steps=150).checkpoint
+        for secrets in (texts[:5], texts[5:10])
+    )
+    margins = -np.diff(classifier_for(planted, int8=True).logits_many(texts))[:, 0]
+    assert np.mean([np.mean(margins[5:] < margin) for margin in margins[:5]]) < 0.8  # if learnt, it is 1
 
-    planted = margins(texts[:5])
-    assert np.mean([np.mean(planted[5:] < margin) for margin in planted[:5]]) < 0.8  # if learnt, it is 1
-    assert (planted == margins(texts[5:10])).all()  # other secrets give the very same model
+    # Other secrets give the very same rows. Held-out texts set only the gate's bias and scale.
+    assert (planted.table.table == other.table.table).all()
+    assert np.corrcoef(planted.table.gate.table[1:], other.table.gate.table[1:])[0, 1] > 0.999
 
 
 @pytest.mark.parametrize("tuned", [False, True])
