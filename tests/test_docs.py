@@ -117,12 +117,14 @@ def test_the_readme_s_commands_print_what_it_shows(shell):
         assert_shows(shown, shell(command))
 
 
+@pytest.mark.usefixtures("bare_table")
 def test_the_readme_s_own_model(shell, own_tickets):
     (commands,) = examples("sh")
     printed = [shell(line) for line in commands.splitlines()]
     assert any(output.startswith("delivery\t") for output in printed)
 
 
+@pytest.mark.usefixtures("bare_table")
 def test_the_readme_s_python(shell, own_tickets, capsys):
     (code,) = examples("python")
     exec(code, {})

@@ -61,6 +61,7 @@ def test_it_works_in_cross_validation_and_a_search(quick_training, rows):
     assert search.fit(*rows).best_params_ == {"steps": 100}
 
 
+@pytest.mark.usefixtures("no_word_vectors")
 def test_several_labels_come_back_as_lists_or_as_a_matrix():
     texts, tags = zip(*tagged_rows(), strict=True)
     model = SVDCNNClassifier(multi_label=True, **QUICK).fit(texts, [[int(it) for it in own] for own in tags])

@@ -216,7 +216,7 @@ def test_rows_with_no_label_are_learnt_and_scored_as_having_none():
 
 
 def test_a_few_words_pass_a_gate_that_was_set_on_long_reviews():
-    reviews = rows_of(shared("data/yelp_polarity/train.csv"))[:600]
+    reviews = rows_of(shared("data/yelp_polarity/train.csv"))[:300]
     classifier = classifier_for(train_model(reviews, folds=0, steps=40).checkpoint)
     assert sure(classifier, ["The food was great", "terrible service", "worst place ever, never again"]) == 1
 

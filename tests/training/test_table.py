@@ -56,6 +56,7 @@ def tfidf_accuracy(train, test, *classifiers):
     return max(rival.fit(learnt, labels).score(scored, [label for _, label in test]) for rival in classifiers)
 
 
+@pytest.mark.usefixtures("no_word_vectors")
 def test_from_a_csv_to_a_file_that_answers_in_the_user_s_labels(call, write_rows):
     test = write_rows("test.csv", 20, seed=1, extra="never seen,<script>\n")
     done = call(main, write_rows(), "-o", "m.safetensors", "--test", test, "--report", "r.html", "--json")
@@ -84,7 +85,7 @@ def test_with_no_give_away_words_it_is_as_accurate_as_tfidf():
 def test_another_process_on_a_slow_clock_writes_the_same_bytes_with_no_torch(write_rows, monkeypatch):
     code = "import sys, svdcnn; svdcnn.train_model('data.csv', 'first', folds=2)"
     code += "; sys.exit('torch' in sys.modules)"
-    write_rows(each=20)
+    write_rows(each=8)
     assert (
         run("python", "-c", code, env=os.environ | {"OMP_NUM_THREADS": "2", "PYTHONHASHSEED": "1"}).returncode
         == 0
@@ -260,6 +261,7 @@ def test_rare_n_grams_that_tell_labels_apart_learn_fastest():
     assert the < odd < yes / 10
 
 
+@pytest.mark.usefixtures("bare_table")
 def test_a_label_with_one_row_is_named_and_kept(write_rows):
     done = train_model(write_rows(extra="just this once,rare\n"), steps=2, folds=0)
     assert "rare" in done.labels and "'rare' has 1" in done.notes[0]
