@@ -86,6 +86,7 @@ def train(
     reading |= {"multi_label": True} if multi_label else {}
     corpus = Corpus(data, **reading)
     reading |= {"text_columns": corpus.text_columns, "label_column": corpus.label_column}
+    texts_only: dict[str, Any] = reading | {"label": None}
     refuse_inputs(output, [labels])
     check_report(report, [data, test, unlabelled, off_topic, start_from, labels, output])
     # Every other option goes to `train_model` as it is.
@@ -93,7 +94,7 @@ def train(
     chosen |= {
         "data": corpus,
         "test": test and Corpus(test, **reading),
-        "unlabelled": unlabelled and Corpus(unlabelled, **reading | {"label": None}),
+        "unlabelled": unlabelled and Corpus(unlabelled, **texts_only),
         "off_topic": off_topic and Corpus(off_topic, encoding=encoding, text_columns=corpus.text_columns),
         "labels": labels and read_labels(labels),
         "minutes": minutes_left(minutes, started),
