@@ -132,7 +132,7 @@ def _doubtful(
     judged = sizes[classes] >= (2 * _FEW if config.multi_label else 2)
     doubted = outvoted & judged & (expit(odds) < _SUSPECT)
     thin = len(rows) < _ENOUGH * (min(present, 40) if config.multi_label else present)
-    if len(rows) < 2 * _ENOUGH or (thin and outvoted.mean() > _SUSPECT):
+    if len(rows) < 2 * _ENOUGH or (thin and outvoted.mean() > 3 * _USUALLY_WRONG):
         run.warn(_TOO_FEW)
         doubted &= odds < np.log(_USUALLY_WRONG / present)  # likelier wrong than right, by Bayes' rule
     ranked = np.flatnonzero(doubted)[odds[doubted].argsort(kind="stable")]

@@ -256,6 +256,12 @@ def test_a_small_file_s_wrong_labels_are_found_by_meaning():
     assert len(listed & {*flipped}) >= 4 and len(listed - {*flipped}) <= 3
 
 
+@pytest.mark.slow
+def test_ten_rows_for_each_of_many_labels_are_too_few_to_judge():
+    done = train_model(shared("data/few/banking77-10.csv"))
+    assert len(done.suspects) <= 15 and any("too few rows to judge" in note for note in done.notes)
+
+
 def test_fifty_correct_rows_are_too_few_to_judge():
     found = reviewed(overlapping_rows(5, 10))
     assert len(found.suspects) <= 1 and any("too few rows to judge" in note for note in found.notes)
