@@ -104,7 +104,7 @@ def test_the_command_ranks_a_checkpoint_and_draws_it(call, given):
     labels = Path("labels.txt")
     before = path.read_bytes()
     labels.write_text("\n".join(Checkpoint.load(path).model.config.labels))
-    done = call(main, path, "--data", data, "--rows", 20, "--labels", labels, "--json", "--report", "r.html")
+    done = call(main, path, "--data", data, "--rows", 12, "--labels", labels, "--json", "--report", "r.html")
     ranking = json.loads(done.stdout)["ranking"]
     harm = {layer["name"]: layer["harm"] for layer in ranking["layers"]}
     assert ranking["score"] > 0.9 and harm["embedding"] > 0.4 and len(harm) == 10

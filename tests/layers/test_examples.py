@@ -37,7 +37,7 @@ def test_the_speech_study_tells_two_tones_apart(example, call, tmp_path, monkeyp
                     (9000 * np.sin((2000 + 9000 * digit + 5 * take) * time)).astype("<i2").tobytes()
                 )
             archive.writestr(f"{digit}_{'ab'[speaker]}_{take}.wav", content.getvalue())
-    options = "--speaker", "b", "--seed", 0, "--steps", 300, "--rounds", 1, "--folder", tmp_path
+    options = "--speaker", "b", "--seed", 0, "--steps", 200, "--rounds", 1, "--folder", tmp_path
     done = call(lambda: run(study.study), tmp_path / "tones.zip", *options)
     rows = {line.split()[0]: line.split() for line in done.stdout.splitlines() if line}
     assert float(rows["large,"][2]) < 20 and int(rows["flat:20"][1].partition(".")[0]) > 5

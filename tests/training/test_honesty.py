@@ -215,8 +215,9 @@ def test_rows_with_no_label_are_learnt_and_scored_as_having_none():
     assert (found.accuracy, found.unlabelled, found.micro_f1) == (1, 2, pytest.approx(2 / 3))
 
 
+@pytest.mark.usefixtures("no_word_vectors")
 def test_a_few_words_pass_a_gate_that_was_set_on_long_reviews():
-    reviews = rows_of(shared("data/yelp_polarity/train.csv"))[:300]
+    reviews = rows_of(shared("data/yelp_polarity/train.csv"))[:600]
     classifier = classifier_for(train_model(reviews, folds=0, steps=40).checkpoint)
     assert sure(classifier, ["The food was great", "terrible service", "worst place ever, never again"]) == 1
 

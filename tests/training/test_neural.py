@@ -13,11 +13,14 @@ from svdcnn import SvdcnnError
 from svdcnn.base.command import run as run_command
 from svdcnn.export import export_model
 from svdcnn.export.pipeline import classifier_for
-from svdcnn.models import Checkpoint
+from svdcnn.models import Checkpoint, Config
 from svdcnn.models.checkpoint import BUILT_IN
 from svdcnn.training import train_model
 from svdcnn.training.cli import main
+from svdcnn.training.dataset import Examples
 from svdcnn.training.neural import fit, resume
+from svdcnn.training.neural.network import starting_network
+from svdcnn.training.neural.recipes import RECIPES
 
 from support import FIXTURES
 from words import stop_at, tagged_rows
@@ -72,10 +75,10 @@ def test_the_paper_s_recipes_have_the_paper_s_network(write_rows, recipe):
     ("recipe", "length", "scale"),
     [("paper", 192, 1), ("paper-fast", 64, 0), ("default", 192, 0), ("default", 128, 1)],
 )
-def test_when_a_deep_network_starts_as_its_shortcuts(write_rows, recipe, length, scale):
-    shape = {"arch": "svdcnn", "depth": 17, "length": length, **SMALL}
-    train_model(write_rows(each=10), "m", recipe=recipe, steps=1, **shape)
-    assert (Checkpoint.load("m").initial["stages.0.1.pointwise2.norm.weight"] == scale).all()
+def test_when_a_deep_network_starts_as_its_shortcuts(recipe, length, scale):
+    config = Config.preset("svdcnn-17", labels="ab", length=length, **SMALL)
+    model = starting_network(config, Examples(["a", "b"], np.arange(2)), RECIPES[recipe], 0)
+    assert (model.get_parameter("stages.0.1.pointwise2.norm.weight") == scale).all()
 
 
 def test_the_schedule_fits_itself_to_the_minutes(write_rows, monkeypatch):
