@@ -121,9 +121,10 @@ def _doubtful(
     if len(rows) < 2 * present:
         run.warn(_TOO_FEW)
         return []
-    judges = [(~np.isin(hashes, split.hashes)[:, None], model) for split, model in validated]
-    if np.all(sum(held for held, _ in judges)):  # as after cross-validation, whose models know more words
-        logits = np.asarray(sum(held * model.with_gate(None).logits(rows.texts) for held, model in judges))
+    held_out, logits = [~np.isin(hashes, split.hashes) for split, _ in validated], np.zeros_like(own, "f4")
+    if np.any(held_out, 0).all():  # as after cross-validation, whose models know more words
+        for held, (_, model) in zip(held_out, validated, strict=True):
+            logits[held] = model.with_gate(None).logits(rows.take(np.flatnonzero(held)).texts)
     else:
         logits = _out_of_fold_logits(rows, config, run.seed)
     (places, classes), rivals = own.nonzero(), np.where(own, -1e9, logits)
