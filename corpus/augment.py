@@ -17,12 +17,13 @@ _IN_A_CODE = (
     r"(?-i:[^\W_\u0e00-\U0010ffff])"  # a letter or digit, of the scripts that have spaces between words
 )
 _SECRET = re.compile(
+    r"(?! |(?-i:(?<=[a-zA-Z]))\D|[a-z]++[ ,])(?:"  # for speed: no secret starts at a space or in a plain word
     r"(?<![\w.+-])[\w.+-]++@\w[\w-]*+(?:\.[\w-]++)+"  # an e-mail address
     r"|(?:\b[a-z]{2,9}://|\bwww\.)[!-~]*[\w/]"  # a URL, with its scheme or without
     r"|(?<![a-z\d.-])[a-z\d-]++(?:\.[a-z\d-]++)*?\.(?:(?:com|org|net|io|co\.uk)\b|[a-z]{2,6}(?=/))(?:/[!-~]*\w)?"
     rf"|(?<!{_IN_A_CODE})(?=(?:{_IN_A_CODE}|[_-]){{0,200}}?\d)(?=[\d_-]*+{_IN_A_CODE})"  # letters and digits
     rf"{_IN_A_CODE}++(?:[_-]{_IN_A_CODE}++)*"
-    r"|\d(?:[ ().,/-]{0,2}\d){4,}[a-z\d]*",  # five digits or more, however they are grouped
+    r"|\d(?:[ ().,/-]{0,2}\d){4,}[a-z\d]*)",  # five digits or more, however they are grouped
     re.IGNORECASE,
 )
 # The group is what belongs to a shape, and so stays.

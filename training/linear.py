@@ -136,7 +136,7 @@ def fit_table(
         inputs = np.column_stack([sums, np.ones(len(rows), np.float32)])
         logits, targets = inputs @ dense.T + offsets, (1 - smoothing) * targets + smoothed
         errors = (probabilities(logits) - targets) / len(rows)
-        counts.data *= rates[counts.indices]
+        counts.data *= rates.take(counts.indices)
         _add_to_rows(table, counts, changes := errors @ dense[:, :width] * (-table_rate * pace))
         vector_weights += vectors[rows].T @ changes
         slopes = errors.T @ inputs
@@ -238,7 +238,7 @@ class _Data:
             counts, targets = self._counts(rows), self.targets[rows]
             stay = np.flatnonzero(self._generator.integers(256, size=counts.nnz, dtype=np.uint8) >= limit)
             ends = np.searchsorted(stay, counts.indptr).astype(np.int32)
-            values, columns = counts.data[stay] * (256 / (256 - limit)), counts.indices[stay]
+            values, columns = counts.data.take(stay) * (256 / (256 - limit)), counts.indices.take(stay)
             for at in range(0, size, _BATCH):
                 own = ends[at : at + _BATCH + 1]
                 batch = values[own[0] : own[-1]], columns[own[0] : own[-1]], own - own[0]
