@@ -96,14 +96,12 @@ def unsure_below(task: Task, probabilities: Floats, classes: Classes) -> float:
 def label_thresholds(probabilities: Floats, true: NDArray[np.bool_]) -> tuple[float, tuple[float, ...]]:
     """Return the threshold with the best F1 over all labels, and each label's own, as its rows allow."""
     tried = np.arange(5, 96, 5) / 100
-    hits, given = (
-        np.stack([((probabilities >= cut) & among).sum(0) for cut in tried]) for among in (true, True)
-    )
+    given = np.stack([(probabilities >= cut).sum(0) for cut in tried])
+    hits = np.stack([((probabilities >= cut) & true).sum(0) for cut in tried])
     rows = true.sum(0)
     middling = 1e-6 * np.abs(tried - 0.5)  # to break ties
     common = float(tried[(2 * hits.sum(1) / (given.sum(1) + rows.sum()) - middling).argmax()])
     own = tried[(2 * hits / np.maximum(given + rows, 1) - 1e-6 * np.abs(tried - common)[:, None]).argmax(0)]
-    drawn = np.where(
-        rows >= _PRIOR_COUNT // 2, (rows * own + _PRIOR_COUNT * common) / (rows + _PRIOR_COUNT), common
-    )
+    mixed = (rows * own + _PRIOR_COUNT * common) / (rows + _PRIOR_COUNT)
+    drawn = np.where(rows >= _PRIOR_COUNT // 2, mixed, common)
     return common, tuple(round(cut, 2) for cut in drawn.tolist())

@@ -153,10 +153,8 @@ def read_dataset(
     classes = renumbered[np.array([own + (NO_CLASS,) * (most - len(own)) for own in found])]
     order = np.random.default_rng(seed).permutation(len(texts))
     rows = Examples(texts, classes if corpus.multi_label else classes[:, 0]).take(order)
-    extra, others = (
-        [row.text for row in sample_rows(file, limit)] if file else []
-        for file, limit in ((unlabelled, MAX_UNLABELLED), (off_topic, MAX_OFF_TOPIC))
-    )
+    extra = [row.text for row in sample_rows(unlabelled, MAX_UNLABELLED)] if unlabelled else []
+    others = [row.text for row in sample_rows(off_topic, MAX_OFF_TOPIC)] if off_topic else []
     notes = [note for file in (corpus, unlabelled, off_topic) if file for note in file.notes]
     if untagged:
         notes.append("a row with no label is learnt as having none: leave out rows that are not labelled yet")

@@ -211,9 +211,8 @@ class Distiller:
 
 def label_names(whole: Dataset) -> Examples:
     """Return a row for each label whose name is words: `card_arrival` is the text "card arrival"."""
-    names = [
-        re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) for name in whole.labels
-    ]
+    spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name) for name in whole.labels)  # as in camelCase
+    names = [re.findall(r"[^\W\d_]+", name.lower()) for name in spaced]
     empty, sizes = ENGLISH_STOP_WORDS | _PLACEHOLDERS | {*names[0]}.intersection(*names), whole.sizes()
     named = [at for at, name in enumerate(names) if sizes[at] and any(word[1:] for word in {*name} - empty)]
     return whole.train.like([" ".join(names[at]) for at in named], named)

@@ -92,8 +92,7 @@ class WindowedLearner(NetworkLearner):
         The norms are frozen, since their statistics differ between batches of short texts and of long ones.
         And the margin is whole, where before it was a third: little of a text reaches farther than that.
         """
-        if self.training == finishing:
-            self.train(not finishing)
+        self.train(not finishing)
         self._dropout = recipe.dropout
 
     def forward(self, texts: Sequence[Ids]) -> Tensor:

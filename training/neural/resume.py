@@ -72,7 +72,7 @@ class ResumeFile:
         for path in self._others() if is_first_process() else ():
             with suppress(OSError, SafetensorError, ValueError, KeyError):
                 spent = 0 if path == self.path else float(read_metadata(path)["seconds"])
-                if SAVED_RUN.describes(path) and (path == self.path or spent < _WORTH_KEEPING):
+                if SAVED_RUN.describes(path) and spent < _WORTH_KEEPING:
                     path.unlink()
         self.saved = False
 
