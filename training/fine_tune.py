@@ -10,13 +10,13 @@ from scipy import sparse
 from svdcnn.corpus.augment import words_of
 from svdcnn.evaluation.scoring import some
 from svdcnn.models.checkpoint import Checkpoint
-from svdcnn.models.config import Config
+from svdcnn.models.config import Config, table_bytes
 from svdcnn.models.ngram import NgramTable, count_ngrams
 from svdcnn.runtime.encoder import UNKNOWN
 from svdcnn.runtime.folding import folding_for, is_spaced
 from svdcnn.training.calibration import Calibration
 from svdcnn.training.dataset import Dataset, Examples
-from svdcnn.training.features import gate_for, has_digits
+from svdcnn.training.features import DEFAULT_SIZE, gate_for, has_digits
 from svdcnn.training.linear import Rehearsal
 
 _ENOUGH_COLUMNS = 32  # with these, more labels can share them
@@ -28,16 +28,20 @@ _TELLING, _ADDED, _MARGIN = 0.15, 200, 12  # it adds so many n-grams of that sha
 
 
 def config_from(source: Checkpoint, whole: Dataset, length: int, warn: Callable[[str], None]) -> Config:
-    """Return the checkpoint's config with the new labels. A narrow table gains a column for each."""
+    """Return the checkpoint's config with the new labels, for which a narrow table may gain columns."""
     config = replace(source.config, labels=whole.labels, multi_label=whole.train.classes.ndim > 1)
-    if config.is_table:
-        config = replace(config, length=length)
+    config = replace(config, length=length) if config.is_table else config
     if has_digits(whole.train.texts) and config.folding and UNKNOWN in config.encoder()("1"):
         config = replace(config, folding=folding_for(config.alphabet))
     if absent := _absent_labels(source, whole):
         warn(f"the rows lack some of the checkpoint's labels, which stay but are in no score: {some(absent)}")
     if table := config.ngrams:
-        columns = max(0, min(len(config.labels) - len(source.config.labels), _ENOUGH_COLUMNS - table.width))
+        columns = min(len(config.labels) - len(source.config.labels), _ENOUGH_COLUMNS - table.width)
+        if not absent and not config.multi_label:  # labels that have rows can share, to stay in a megabyte
+            room = (DEFAULT_SIZE - table_bytes(config)) // table.rows
+            columns = min(columns, max(room, len(config.labels) * 3 // 4 - table.width))
+        if columns := max(0, columns):
+            warn(f"the new labels make the table {columns / table.width:.0%} larger")
         # A gate that had learnt only the new rows would turn the texts of the other labels away.
         gate = config.gate or (None if absent else gate_for(table, table.rows * table.width))
         config = replace(config, ngrams=replace(table, width=table.width + columns), gate=gate)
@@ -65,7 +69,8 @@ def starting_from(
 ) -> tuple[NgramTable, Rehearsal | None]:
     """Return the table to start from, and the rows that rehearse its labels."""
     start, known, sample = old.extended(config), len(old.head), train.first(1_000_000)
-    if start.head.shape[1] >= _ENOUGH_COLUMNS:  # a new label points at its texts' mean (weight imprinting)
+    # A new label with no column of its own points at its texts' mean (weight imprinting).
+    if start.head.shape[1] - old.head.shape[1] < len(start.head) - known:
         sums = count_ngrams(config, sample.texts) @ start.table
         means = (sample.members(len(config.labels)).T @ sums)[known:]
         spread = np.linalg.norm(old.head - old.head.mean(0), axis=1).mean()

@@ -29,7 +29,7 @@ from svdcnn.models.checkpoint import BUILT_IN
 from svdcnn.models.config import table_bytes
 from svdcnn.models.ngram import count_ngrams
 from svdcnn.prediction import predict_main
-from svdcnn.training import Training, linear
+from svdcnn.training import Training, fine_tune, linear
 from svdcnn.training.cli import main
 from svdcnn.training.dataset import Examples
 from svdcnn.training.features import table_config
@@ -193,6 +193,17 @@ def test_fine_tuning_on_only_a_new_label_learns_it_and_keeps_the_old(old_labels)
     for part in (slice(-20), slice(-20, None)):
         sure = [answer.labels == (row[1],) for answer, row in zip(answers[part], test[part], strict=True)]
         assert accuracy(done.checkpoint, test[part]) >= 0.8 and np.mean(sure) >= 0.6
+
+
+@pytest.mark.usefixtures("quick_training")
+def test_a_new_label_keeps_a_full_table_at_its_size_unless_old_labels_lack_rows(monkeypatch):
+    monkeypatch.setattr(fine_tune, "DEFAULT_SIZE", 50_000)
+    train, test = (keyword_rows(11, 20, seed) for seed in range(2))
+    first = train_model(train[:-20], max_size=50_000, folds=0, steps=150)
+    same, grown = (train_model(rows, start_from=first, folds=0) for rows in (train, train[-20:]))
+    assert same.exported_bytes < 1.01 * first.exported_bytes and "larger" not in str(same.notes)
+    assert accuracy(same.checkpoint, test[:-20]) > 0.95 and accuracy(same.checkpoint, test[-20:]) > 0.9
+    assert "the new labels make the table 11% larger" in grown.notes
 
 
 @pytest.mark.usefixtures("quick_training")
