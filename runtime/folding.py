@@ -39,7 +39,7 @@ _PLAIN = (
 )
 # Cyrillic, Greek, Armenian and phonetic letters, by the Latin letter that each can pass for.
 _LOOK_ALIKES = {
-    "a": "аАαΑɑ", "b": "вВьЬβΒ", "c": "сСϲϹ", "d": "ԁԀ", "e": "еЕεΕєЄ", "g": "ɡԍց", "h": "һҺнНΗհ",
+    "a": "аАαΑɑ", "b": "ьВвЬβΒ", "c": "сСϲϹ", "d": "ԁԀ", "e": "еЕεΕєЄ", "g": "ɡԍց", "h": "һҺнНΗհ",
     "i": "іІιΙɩ", "j": "јЈϳ", "k": "кКκΚ", "l": "ӏӀ", "m": "мМΜ", "n": "пηΝո", "o": "оОοΟσօՕ",
     "p": "рРρΡ", "q": "ԛԚ", "r": "г", "s": "ѕЅ", "t": "тТτΤ", "u": "υս", "v": "νѵѴ", "w": "ԝԜω",
     "x": "хХχΧ", "y": "уУүҮγΥ", "z": "Ζ", "ae": "æÆ", "oe": "œŒ",
@@ -83,8 +83,9 @@ def alphabet_for(texts: Sequence[str], most: int, always: str = "") -> str:
     rare = _RARE * counts.total()
 
     def is_needed(character: str, count: int) -> bool:
-        # A stray accent or Cyrillic letter reads as the plain letter, or it would hide its word.
-        if unicodedata.combining(character) or counts[_look_alike(character)[:1]] > count / _STRAY:
+        # A stray accent, or a letter of another script, reads as the usual letter, or it would hide its word.
+        is_stray = any(counts[usual[0]] > count / _STRAY for usual in _passes_for(character))
+        if unicodedata.combining(character) or is_stray:
             return count > max(1, rare)
         # A letter that occurs once stays unknown, so that the unknown id is trained. An emoji is a word.
         category = unicodedata.category(character)
@@ -104,13 +105,17 @@ def folding_for(alphabet: str, *, digits: bool = True) -> str:
     """
     _require_space(alphabet)
     known, replacements = set(alphabet) - set(string.digits * (not digits)), {}
-    for point in _replacements().keys() | _look_alikes().keys() | {*string.digits.encode()}:
+
+    def known_look_alike(character: str) -> str:
+        return next(filter(known.issuperset, _passes_for(character)), "")
+
+    for point in {*_replacements(), *_look_alikes(), *(string.digits + string.ascii_lowercase).encode()}:
         folded = _replacements().get(point, chr(point))
         kept = [each for each in folded if each in known or not unicodedata.combining(each)]
         if not known.issuperset(kept):
             # A capital may look like another letter than its small form does: Η is an H, and η an n.
-            by_part = [each if each in known else _look_alike(each) or each for each in kept]
-            nearest = _look_alike(chr(point)) or by_part
+            by_part = [each if each in known else known_look_alike(each) or each for each in kept]
+            nearest = known_look_alike(chr(point)) or by_part
             kept = [*nearest] if known.issuperset(nearest) else kept
         spelt = "".join(each if each in known else STRANGER for each in kept)
         spelt = re.sub(f"{STRANGER}+", STRANGER, spelt)
@@ -233,8 +238,12 @@ def _replacements() -> dict[int, str]:
     return found
 
 
-def _look_alike(character: str) -> str:
-    return _look_alikes().get(ord(character), "")
+def _passes_for(character: str) -> list[str]:
+    """Return what a character can pass for: a plain letter or digit, and then those of other scripts."""
+    if not (plain := _look_alikes().get(ord(character), character.lower() * character.isascii())):
+        return []
+    others = sorted(_LOOK_ALIKES.get(plain, ""), key=lambda other: other.isupper() != character.isupper())
+    return [plain, *map(str.casefold, others)]
 
 
 @cache

@@ -62,6 +62,19 @@ def test_a_stray_accent_or_look_alike_reads_as_the_plain_letter(typed):
     assert encode(typed).tolist() == encode("free prize").tolist()
 
 
+@pytest.mark.parametrize(
+    ("text", "typed"),
+    [
+        ("вам новый приз, хорошо быть", "Bam Hoвый npиз, xopóшo быTb"),
+        ("νέο δώρο και τώρα", "vέo δώpo KAI tώpa"),
+    ],
+)
+def test_a_latin_look_alike_reads_as_the_letter_of_the_models_own_script(text, typed):
+    alphabet = alphabet_for([text] * 500 + ["a cap"], 100)
+    encode = Encoder(alphabet, True, 99, folding_for(alphabet))
+    assert encode(typed).tolist() == encode(text).tolist()
+
+
 def test_a_language_keeps_its_own_accents_and_letters():
     for texts, one, other in (
         (["où est la crème ou pas"], "où", "ou"),
