@@ -217,7 +217,7 @@ def _recovered(
     models, steps = [fit.model for fit in (first, final) if fit], first.steps
     if config.is_table:
         logits = first.model.logits(dataset.validation.texts)
-        calibration = Calibration.of(config.task, [logits], dataset.validation.classes)
+        calibration = Calibration.of(config.task, [logits], dataset.validation.classes, table=True)
         thresholds = {"threshold": calibration.threshold, "thresholds": calibration.thresholds}
         found = [
             original.replace(model=calibration.applied(model).weights, initial={}, **thresholds)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from svdcnn.runtime.task import Classes, Task
 
 _USUAL_MIXING_WEIGHT, _USUAL_THRESHOLD = 0.35, 0.7  # the first is the convs', beside a table
 _PRIOR_COUNT = 20  # held-out rows that a usual value counts for
-_MOST_LOGITS = 1_000_000
+_MOST_LOGITS, _TRUSTED_ROWS = 1_000_000, 100  # it takes more held-out rows to show a table overconfident
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,11 @@ class Calibration:
     shift: float = 0.0  # of every logit, which only a sigmoid feels
 
     @classmethod
-    def of(cls, task: Task, branches: Sequence[Floats], classes: Classes) -> "Calibration":
-        """Fit it to each branch's logits for held-out texts."""
+    def of(cls, task: Task, branches: Sequence[Floats], classes: Classes, table: bool = False) -> Self:
+        """Fit it to each branch's logits for held-out texts. `table` says that they are a table's alone."""
         weights, shift = best_weights(task, branches, classes)
+        if table and not task.multi_label:  # a few unlucky rows would leave it unsure even of its own texts
+            weights = (max(weights[0], min(1.0, _TRUSTED_ROWS / len(classes))),)
         probabilities = task.probabilities((np.tensordot(weights, branches, 1) + shift).astype(np.float32))
         if task.multi_label:
             return cls(weights, *label_thresholds(probabilities, task.targets(classes) > 0), shift)

@@ -15,7 +15,7 @@ from svdcnn.training.linear import has_many_labels
 
 DEFAULT_SIZE, TABLE_LENGTH, FEWEST_ROWS = 1_000_000, 4096, 64
 _SAMPLE, _MAX_ALPHABET, _LONG_TEXT = 20_000, 4000, 128  # texts, characters and characters
-_ENOUGH_CHARACTERS = 1_500_000
+_ENOUGH_CHARACTERS, _AMPLE_ROWS = 1_500_000, 30_000  # in fewer rows, two characters often hash alike
 _BYTES_A_LABEL, _ROWS_A_LABEL = 1200, 30  # with many labels: the least, and the usual
 
 
@@ -90,8 +90,8 @@ def ngrams_for(sample: Sequence[str], config: Config, limit: int, *, taught: boo
     # A softmax needs one column fewer than it has labels. With many, rows are worth more than columns.
     usual = round((96 if config.multi_label else 48) * min(1, limit / DEFAULT_SIZE) ** 0.35)
     width = max(1, min(labels - (not config.multi_label), usual, limit // (3 * labels)))
-    most = MAX_ROWS if len(sample) == _SAMPLE else 2 * characters * len(runs + word_runs)
-    for_new_words = min(30_000 + 10 * characters, 200_000) * (taught or english().covers(sample))
+    most = MAX_ROWS if len(sample) == _SAMPLE else max(_AMPLE_ROWS, 2 * characters * len(runs + word_runs))
+    for_new_words = min(_AMPLE_ROWS + 10 * characters, 200_000) * (taught or english().covers(sample))
     return Ngrams(runs=runs, word_runs=word_runs, rows=min(max(most, for_new_words), MAX_ROWS), width=width)
 
 

@@ -127,8 +127,7 @@ def fit_table(
     learns = not tuning.fixed_head and (width < labels - (not config.multi_label) or not fresh)
     real = rehearsal[1].sum(0)[:, None] == 0 if rehearsal else np.ones((labels, 1), bool)
     # Made-up rows would bend the old labels' head, and a few new labels' would grow to take the old texts.
-    learns_head = real * (learns and (not rehearsal or real.sum() > _FEW_LABELS))
-    learns_head = learns if tuning.distilled else learns_head
+    learns_head = learns * (tuning.distilled or real * (not rehearsal or real.sum() > _FEW_LABELS))
 
     for step, (rows, counts, targets) in enumerate(data.batches(steps, dropout), 1):
         pace = min(0.05 + step / steps / 0.03, 1 - (step - 1) / steps)

@@ -229,7 +229,7 @@ class Trainer:
         logits = [np.concatenate([fit.model.logits(fold.validation.texts) for fold, fit in fits])]
         classes = np.concatenate([fold.validation.classes for fold, _ in fits])
         kept = fine_tune.kept_calibration(self.source, whole) if self.source else None
-        calibrated = (kept or Calibration.of(self.config.task, logits, classes)).applied
+        calibrated = (kept or Calibration.of(self.config.task, logits, classes, table=True)).applied
         validated, history = [(fold, calibrated(fit.model)) for fold, fit in fits], fits[0][1].history
         return Trained(calibrated(last.model), learnt, validated, last.steps, history, last.finished)
 

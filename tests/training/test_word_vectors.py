@@ -117,6 +117,14 @@ def test_a_row_that_is_one_emoji_is_learnt():
     assert [classifier.predict(text).label for text in emoji] == [*emoji.values()]
 
 
+def test_a_model_is_sure_of_its_own_few_rows_though_none_helps_to_label_another():
+    emoji = {"love": "😍🥰💕😘💖💘💝", "sad": "😢😭💔😞😿🥲😔", "yes": "👍✅👌🙆💯🆗🤝"}
+    rows = [(text, label) for label, texts in emoji.items() for text in texts]
+    classifier = classifier_for(train_model(rows).checkpoint)
+    assert [classifier.predict(text).labels for text, _ in rows] == [(label,) for _, label in rows]
+    assert not classifier.predict("🍕").labels
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_ridge_solves_the_normal_equations(seed):
     generator = np.random.default_rng(seed)

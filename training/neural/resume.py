@@ -72,11 +72,10 @@ class ResumeFile:
         for path in self._others() if is_first_process() else ():
             with suppress(OSError, SafetensorError, ValueError, KeyError):
                 spent = 0 if path == self.path else float(read_metadata(path)["seconds"])
-                if SAVED_RUN.describes(path) and spent < _WORTH_KEEPING:
+                if SAVED_RUN.describes(path) and (path == self.path or spent < _WORTH_KEEPING):
                     path.unlink()
         self.saved = False
 
     def _others(self) -> list[Path]:
-        if not (output := self._run.output):
-            return []
-        return sorted(output.parent.glob(f"{glob.escape(output.name)}.{'[0-9a-f]' * 8}.resume"))
+        output, ending = self._run.output, f".{'[0-9a-f]' * 8}.resume"
+        return sorted(output.parent.glob(glob.escape(output.name) + ending)) if output else []
