@@ -77,6 +77,11 @@ def is_spaced(texts: Sequence[str]) -> bool:
     return sample.count(" ") > 0.05 * len(sample)
 
 
+def has_digits(texts: Sequence[str]) -> bool:
+    """Return whether enough texts have one to learn from. If not, a number's n-grams are only noise."""
+    return 500 * sum(any(map(str.isdigit, text[:500])) for text in texts[:5000]) > len(texts[:5000])
+
+
 def alphabet_for(texts: Sequence[str], most: int, always: str = "") -> str:
     """Return the space, the digits, `always`, and the commonest characters of the texts: `most` in all."""
     counts, known = Counter("".join(map(normalize, texts))), {*ALWAYS_KNOWN, *always}

@@ -8,13 +8,13 @@ from typing import Any
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.models.config import Config, GateShape, Ngrams, table_bytes
 from svdcnn.models.ngram import MAX_ROWS, MULTIPLIERS
-from svdcnn.runtime.folding import alphabet_for, folding_for, is_spaced, normalize
+from svdcnn.runtime.folding import alphabet_for, folding_for, has_digits, is_spaced, normalize
 from svdcnn.training.dataset import Examples
 from svdcnn.training.distil import english
 from svdcnn.training.linear import has_many_labels
 
 DEFAULT_SIZE, TABLE_LENGTH, FEWEST_ROWS = 1_000_000, 4096, 64
-_SAMPLE, _MAX_ALPHABET, _LONG_TEXT = 20_000, 4000, 128  # texts, characters and characters
+_SAMPLE, MAX_ALPHABET, _LONG_TEXT = 20_000, 4000, 128  # texts, characters and characters
 _ENOUGH_CHARACTERS, _AMPLE_ROWS = 1_500_000, 30_000  # in fewer rows, two characters often hash alike
 _BYTES_A_LABEL, _ROWS_A_LABEL = 1200, 30  # with many labels: the least, and the usual
 
@@ -29,13 +29,8 @@ def normalized_sample(texts: Sequence[str], length: int) -> list[str]:
 def encoder_fields(sample: Sequence[str], limit: int) -> dict[str, Any]:
     """Return the fields of a `Config` that turn text into ids."""
     always = f"{string.ascii_lowercase}'" * english().covers(sample)  # for the words that the texts lack
-    alphabet = alphabet_for(sample, min(_MAX_ALPHABET, max(64, limit // 100)), always)
+    alphabet = alphabet_for(sample, min(MAX_ALPHABET, max(64, limit // 100)), always)
     return {"alphabet": alphabet, "folding": folding_for(alphabet, digits=has_digits(sample))}
-
-
-def has_digits(texts: Sequence[str]) -> bool:
-    """Return whether enough have one to learn from. If not, a number's n-grams would only be noise."""
-    return 500 * sum(any(map(str.isdigit, text[:500])) for text in texts[:5000]) > len(texts[:5000])
 
 
 def learns_english(train: Examples, config: Config) -> bool:

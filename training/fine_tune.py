@@ -13,10 +13,10 @@ from svdcnn.models.checkpoint import Checkpoint
 from svdcnn.models.config import Config, table_bytes
 from svdcnn.models.ngram import NgramTable, count_ngrams
 from svdcnn.runtime.encoder import UNKNOWN
-from svdcnn.runtime.folding import folding_for, is_spaced
+from svdcnn.runtime.folding import alphabet_for, folding_for, has_digits, is_spaced
 from svdcnn.training.calibration import Calibration
 from svdcnn.training.dataset import Dataset, Examples
-from svdcnn.training.features import DEFAULT_SIZE, gate_for, has_digits
+from svdcnn.training.features import DEFAULT_SIZE, MAX_ALPHABET, gate_for
 from svdcnn.training.linear import Rehearsal
 
 _ENOUGH_COLUMNS = 32  # with these, more labels can share them
@@ -31,12 +31,17 @@ def config_from(source: Checkpoint, whole: Dataset, length: int, warn: Callable[
     """Return the checkpoint's config with the new labels, for which a narrow table may gain columns."""
     config = replace(source.config, labels=whole.labels, multi_label=whole.train.classes.ndim > 1)
     config = replace(config, length=length) if config.is_table else config
-    if has_digits(whole.train.texts) and config.folding and UNKNOWN in config.encoder()("1"):
-        config = replace(config, folding=folding_for(config.alphabet))
+    added, texts, encode = len(config.labels) - len(source.config.labels), whole.train.texts, config.encoder()
+    # A table hashes its ids, so it can take in the characters of new labels. Any model can take in digits.
+    found = alphabet_for(texts[:20_000], MAX_ALPHABET) if config.is_table and added else config.alphabet
+    if config.folding and (lacked := [each for each in found if UNKNOWN in encode(each)]):
+        alphabet = "".join(dict.fromkeys([*config.alphabet, *lacked]))
+        digits = "1" not in lacked or has_digits(texts)
+        config = replace(config, alphabet=alphabet, folding=folding_for(alphabet, digits=digits))
     if absent := _absent_labels(source, whole):
         warn(f"the rows lack some of the checkpoint's labels, which stay but are in no score: {some(absent)}")
     if table := config.ngrams:
-        columns = min(len(config.labels) - len(source.config.labels), _ENOUGH_COLUMNS - table.width)
+        columns = min(added, _ENOUGH_COLUMNS - table.width)
         if not absent and not config.multi_label:  # labels that have rows can share, to stay in a megabyte
             room = (DEFAULT_SIZE - table_bytes(config)) // table.rows
             columns = min(columns, max(room, len(config.labels) * 3 // 4 - table.width))
@@ -45,7 +50,7 @@ def config_from(source: Checkpoint, whole: Dataset, length: int, warn: Callable[
         # A gate that had learnt only the new rows would turn the texts of the other labels away.
         gate = config.gate or (None if absent else gate_for(table, table.rows * table.width))
         config = replace(config, ngrams=replace(table, width=table.width + columns), gate=gate)
-    unknown = np.mean(np.concatenate([*map(config.encoder(), whole.train.texts[:1000])]) == UNKNOWN)
+    unknown = np.mean(np.concatenate([*map(config.encoder(), texts[:1000])]) == UNKNOWN)
     if unknown > 0.1:
         warn(f"{unknown:.0%} of the data's characters are not in the checkpoint's alphabet: leave out --from")
     return config

@@ -207,6 +207,16 @@ def test_a_new_label_keeps_a_full_table_at_its_size_unless_old_labels_lack_rows(
 
 
 @pytest.mark.usefixtures("quick_training")
+def test_new_labels_are_learnt_from_characters_that_the_checkpoint_lacks(tmp_path):
+    old = keyword_rows(2, 20, 0)
+    new = [(f"{own} {other}", own) for own in ("好香", "慢冷", "🍕") for other in "一二三四五六七八九十"]
+    done = train_model(old + new, start_from=train_model(old, folds=0), folds=0)
+    model = Classifier.load(export_model(done, tmp_path / "m.svdcnn").path)
+    rows = [*keyword_rows(2, 3, 1), *((label, label) for _, label in new)]
+    assert [model.predict(text).label for text, _ in rows] == [label for _, label in rows]
+
+
+@pytest.mark.usefixtures("quick_training")
 def test_a_long_greeting_does_not_push_the_request_out(write_rows):
     done = train_model(write_rows(), folds=0)
     answer = classifier_for(done.checkpoint).predict("so you and it is very " * 6 + "refund, it is broken")
