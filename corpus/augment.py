@@ -6,26 +6,29 @@ import re
 import string
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 TYPO_RATE = 0.05
 _NUMBER_WORDS = re.compile(r"\b(?:(?:two|three|four|five|six|seven|eight|nine|ten)(?: thirty)?)\b")
 _DECORATED = 0.15  # of the noisy texts
 UNKNOWN_CHARACTER = "\U0010fffd"  # which no alphabet has
-_COMMON = 3  # texts; a code that so many have is no one's secret
+_COMMON, _OVER_CHANCE = 3, 20  # a code that so many texts have is no one's secret
 _MAY_HAVE_SECRET = re.compile(r"[\d@]|\.\w\w|://")
-_IN_A_CODE = (
-    r"(?-i:[^\W_\u0e00-\U0010ffff])"  # a letter or digit, of the scripts that have spaces between words
-)
+_IN_A_CODE = r"(?-i:[^\W_\u0e00-\U0010ffff])"  # a letter or digit, of the scripts that have spaces
+_JOINER = r"[_./+=!@#$%&*-]"  # between those, as in a key or a password
+# The commonest top-level domains, less those that are English words.
+_DOMAINS = "com|org|net|edu|gov|info|biz|app|dev|xyz|io|ai|co|tv|ly|eu|uk|de|fr|nl|ch|es|pl|ru|cn|jp|br|ca|au"
 _SECRET = re.compile(
     r"(?! |(?-i:(?<=[a-zA-Z]))\D|[a-z]++[ ,])(?:"  # for speed: no secret starts at a space or in a plain word
-    r"(?<![\w.+-])[\w.+-]++@\w[\w-]*+(?:\.[\w-]++)+"  # an e-mail address
+    r"(?<![\w.+'-])[\w.+'-]++@\w[\w-]*+(?:\.[\w-]++)+"  # an e-mail address
     r"|(?:\b[a-z]{2,9}://|\bwww\.)[!-~]*[\w/]"  # a URL, with its scheme or without
-    r"|(?<![a-z\d.-])[a-z\d-]++(?:\.[a-z\d-]++)*?\.(?:(?:com|org|net|io|co\.uk)\b|[a-z]{2,6}(?=/))(?:/[!-~]*\w)?"
-    rf"|(?<!{_IN_A_CODE})(?=(?:{_IN_A_CODE}|[_-]){{0,200}}?\d)(?=[\d_-]*+{_IN_A_CODE})"  # letters and digits
-    rf"{_IN_A_CODE}++(?:[_-]{_IN_A_CODE}++)*"
-    r"|\d(?:[ ().,/-]{0,2}\d){4,}[a-z\d]*)",  # five digits or more, however they are grouped
+    rf"|(?<![a-z\d.-])(?:[a-z\d-]++\.)+(?:(?:{_DOMAINS})\b|[a-z]{{2,6}}(?=/))(?:[/?#][!-~]*\w)?"
+    rf"|(?<!{_IN_A_CODE})(?=(?:{_IN_A_CODE}{_JOINER}?){{0,200}}?\d)(?=(?:\d{_JOINER}?)*+{_IN_A_CODE})"
+    rf"{_IN_A_CODE}++(?:{_JOINER}{_IN_A_CODE}++)*"  # letters and digits
+    r"|\d(?:[\W_]{0,3}\d){4,}[a-z\d]*)",  # five digits or more, however they are grouped
     re.IGNORECASE,
 )
+_PART = re.compile(r"(?<![^\W_])[^\W\d_]*+\d[^\W_]*")  # of a secret, between punctuation, with a digit
 # The group is what belongs to a shape, and so stays.
 _DRAWN = re.compile(r"(^\w+://|\bwww\.|(?:\.com|\.org|\.net|(?<=\d)(?:[ap]m|st|[nr]d|th))\b)|[^\W_]", re.I)
 
@@ -102,16 +105,28 @@ def redact(texts: Sequence[str], places: Sequence[int] = ()) -> list[str]:
     A model can be searched for what it learnt, so it learns only their shape. A text's place seeds the draw.
     """
     having = [at for at, text in enumerate(texts) if _MAY_HAVE_SECRET.search(text) and _SECRET.search(text)]
-    different, changed = {" ".join(texts[at].lower().split()) for at in having}, [*texts]
-    uses = Counter(token for text in different for token in {*_SECRET.findall(text)})
+    found = [{*_SECRET.findall(text)} for text in {_tidied(texts[at]) for at in having}]
+    uses, changed = Counter(chain(*found)), [*texts]
+    part_uses = Counter(part for tokens in found for part in {*_PART.findall(" ".join(tokens))})
 
-    def drawn(found: re.Match[str]) -> str:
-        return found[1] or generator.choice(string.digits if found[0].isdigit() else string.ascii_lowercase)
+    def is_common(part: str) -> bool:  # and not by chance, as a short group of a phone number's digits is
+        return part_uses[part.lower()] >= _COMMON + int(_OVER_CHANCE * len(found) * 0.1 ** len(part))
 
     def hidden(token: re.Match[str]) -> str:
-        return token[0] if uses[token[0].lower()] >= _COMMON else _DRAWN.sub(drawn, token[0])
+        if uses[_tidied(token[0])] >= _COMMON:
+            return token[0]
+        # An error number stays, though a time or a count beside it makes the whole a rare one.
+        kept = {at for part in _PART.finditer(token[0]) if is_common(part[0]) for at in range(*part.span())}
+        return _DRAWN.sub(lambda one: one[0] if one[1] or one.start() in kept else drawn(one[0]), token[0])
+
+    def drawn(character: str) -> str:
+        return generator.choice(string.digits if character.isdigit() else string.ascii_lowercase)
 
     for at in having:
         generator = random.Random(places[at] if places else at)
         changed[at] = _SECRET.sub(hidden, texts[at])
     return changed
+
+
+def _tidied(text: str) -> str:
+    return " ".join(text.lower().split())

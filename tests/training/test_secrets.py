@@ -28,6 +28,14 @@ def filler_rows(generator, words, count):
         ("48213975", r"\d{8}"),
         ("4111 1111 1111 1234", r"(\d{4} ){3}\d{4}"),
         ("555-123-4567", r"\d{3}-\d{3}-\d{4}"),
+        ("06\u00a012\u00a034\u00a056", r"\d\d(\u00a0\d\d){3}"),
+        ("555\u2013123 - 4567", r"\d{3}\u2013\d{3} - \d{4}"),
+        ("48'213_975", r"\d\d'\d{3}_\d{3}"),
+        ("o'neil@mail.fr", r"\w'(?!neil)\w{4}@\w{4}\.\w\w"),
+        ("clinic.example.de", r"(?!clinic)\w{6}\.\w{7}\.\w\w"),
+        ("site.info?key=mine", r"\w{4}\.\w{4}\?\w{3}=(?!mine)\w{4}"),
+        ("Summer!24", r"(?!Summer)[a-z]{6}!\d\d"),
+        ("wJalr/K7MDENG+bPxRfi", r"[a-z]{5}/[a-z]\d[a-z]{5}\+[a-z]{6}"),
         ("Jo.Doe+x@mail.com", r"\w\w\.\w{3}\+\w@\w{4}\.com"),
         ("https://site.org/a?key=mine", r"https://\w{4}\.org/\w\?\w{3}=\w{4}"),
         ("www.mysite.de", r"www\.\w{6}\.\w\w"),
@@ -51,9 +59,25 @@ def test_ordinary_text_is_left_alone():
         "in 2024. Then",
         "很好吃 5 星",
         "@home",
+        "well...5 of them.It was fine",
         "",
     ]
     assert redact(texts) == texts
+
+
+@pytest.mark.parametrize("line", ["09:{}:{} 500118 disk", "error 4021, {}{} retries", "id=E40123&try={}{}"])
+def test_a_common_code_stays_beside_a_number_that_differs(line):
+    generator, code = random.Random(0), re.search(r"E?\d{4,}", line)[0]
+    texts = [line.format(digits(generator, 2), digits(generator, 2)) for _ in range(30)]
+    assert all(code in new and new != old for old, new in zip(texts, redact(texts), strict=True))
+
+
+@pytest.mark.parametrize("group", [1, 2, 3, 4])
+def test_groups_of_digits_that_many_numbers_share_by_chance_are_drawn_again(group):
+    generator = random.Random(0)
+    numbers = [[digits(generator, group) for _ in range(12 // group)] for _ in range(2000)]
+    drawn = [text.split() for text in redact([" ".join(groups) for groups in numbers])]
+    assert np.mean(np.array(drawn) == np.array(numbers)) < 0.002 + 1.2 * 0.1**group
 
 
 def test_what_is_drawn_does_not_follow_from_the_secret():
