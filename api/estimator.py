@@ -48,6 +48,7 @@ class SVDCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         teacher: bool = False,
         teacher_model: str | os.PathLike[str] | None = None,
         unlabelled: Any = None,
+        redact: bool = True,
         recipe: str = "default",
         learning_rate: float | None = None,
     ) -> None:
@@ -67,6 +68,7 @@ class SVDCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.teacher = teacher
         self.teacher_model = teacher_model
         self.unlabelled = unlabelled
+        self.redact = redact
         self.recipe = recipe
         self.learning_rate = learning_rate
 

@@ -29,6 +29,12 @@ OffTopicLabels = Annotated[
 TestFile = Annotated[
     Path | None, Option("--test", metavar="FILE", help="Labelled texts for the final score only.")
 ]
+Redact = Annotated[
+    bool,
+    Option(
+        "--redact/--no-redact", help="Learn only the shape of a long number, address or code that is rare."
+    ),
+]
 Threshold = Annotated[
     float | None,
     Option(

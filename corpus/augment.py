@@ -13,6 +13,7 @@ _NUMBER_WORDS = re.compile(r"\b(?:(?:two|three|four|five|six|seven|eight|nine|te
 _DECORATED = 0.15  # of the noisy texts
 UNKNOWN_CHARACTER = "\U0010fffd"  # which no alphabet has
 _COMMON, _OVER_CHANCE = 3, 20  # a code that so many texts have is no one's secret
+_MUCH = 0.15  # of the characters
 _MAY_HAVE_SECRET = re.compile(r"[\d@]|\.\w\w|://")
 _IN_A_CODE = r"(?-i:[^\W_\u0e00-\U0010ffff])"  # a letter or digit, of the scripts that have spaces
 _JOINER = r"[_./+=!@#$%&*-]"  # between those, as in a key or a password
@@ -126,6 +127,15 @@ def redact(texts: Sequence[str], places: Sequence[int] = ()) -> list[str]:
         generator = random.Random(places[at] if places else at)
         changed[at] = _SECRET.sub(hidden, texts[at])
     return changed
+
+
+def redaction_notes(texts: Sequence[str], redacted: Sequence[str]) -> list[str]:
+    """Return a note if so much was drawn again that the labels may depend on it."""
+    before, after = ("".join(own[:1000]) for own in (texts, redacted))
+    if sum(map(str.__ne__, before, after)) <= _MUCH * len(before):
+        return []
+    cause = "much of the text is numbers, addresses or codes, which are learnt only by their shape"
+    return [f"{cause}: if they decide the labels and are no secret, add --no-redact"]
 
 
 def _tidied(text: str) -> str:

@@ -1,8 +1,8 @@
-"""The size of a network's int8 file, before the network is trained."""
+"""The size of a network's int8 file, before and after the network is trained."""
 
 import torch
 
-from svdcnn.export.pipeline import exported_bytes, with_ranges
+from svdcnn.export.pipeline import convert, exported_bytes, with_ranges
 from svdcnn.models.checkpoint import Checkpoint
 from svdcnn.models.config import Config, table_bytes
 from svdcnn.models.residual import NormedConv
@@ -29,3 +29,9 @@ def most_bytes(config: Config, extra: str = "") -> int:
     thresholds = (0.25,) * len(config.labels) if config.multi_label else ()
     sized = with_ranges(Checkpoint(model, credit=extra, thresholds=thresholds), [config.alphabet[:64]])
     return _SLACK + exported_bytes(sized, drop_idle=False)
+
+
+def int8_size(checkpoint: Checkpoint) -> tuple[int, str]:
+    """Return the bytes and the precision of the file that `svdcnn export --int8` writes."""
+    exported = convert(checkpoint, int8=True)
+    return len(exported.content), exported.manifest.precision

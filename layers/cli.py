@@ -61,6 +61,7 @@ def shrink(
     method: Annotated[
         str, Option(metavar="NAME", help="ranked, or even for the same share of each layer.")
     ] = "ranked",
+    redact: options.Redact = True,
     report: options.Report = None,
     test: options.TestFile = None,
     seed: Annotated[int, Option(metavar="N")] = 0,
@@ -85,6 +86,7 @@ def shrink(
             output,
             limit,
             method=method,
+            redact=redact,
             test=tested,
             labels=names,
             minutes=minutes_left(minutes, started),

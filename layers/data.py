@@ -23,7 +23,9 @@ def open_corpora(
     return Corpus(data, **reading), Corpus(test, **reading) if test else None
 
 
-def splitter_for(config: Config, corpus: Corpus, seed: int, *, add_new: bool = False) -> Splitter:
+def splitter_for(
+    config: Config, corpus: Corpus, seed: int, *, add_new: bool = False, redact: bool = True
+) -> Splitter:
     """Read the rows to be split. Rows with other labels are left out, or their labels are added."""
     if corpus.multi_label != config.multi_label:
         raise SvdcnnError("the data was read as multi-label, and the checkpoint gives one label a text")
@@ -44,7 +46,7 @@ def splitter_for(config: Config, corpus: Corpus, seed: int, *, add_new: bool = F
         known = Examples(rows.texts, -np.sort(-own, 1) if own.ndim > 1 else own)
         kept = np.flatnonzero((known.first_classes != NO_CLASS) | (rows.first_classes == NO_CLASS))
         dataset = replace(dataset, train=known.take(kept), numbers=np.take(dataset.numbers, kept).tolist())
-    return Splitter(replace(dataset, labels=(*labels, *new)), config)
+    return Splitter(replace(dataset, labels=(*labels, *new)), config, redact)
 
 
 def overlaps(checkpoint: Checkpoint, dataset: Dataset, scored: Sequence[str]) -> list[str]:

@@ -15,6 +15,7 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.sizes import parse_size
 from svdcnn.base.terminal import Progress, counted, no_progress
 from svdcnn.benchmarks.timing import Job, interleave
+from svdcnn.corpus.augment import redaction_notes
 from svdcnn.corpus.reader import Data, as_corpus
 from svdcnn.evaluation.held_out import Scored
 from svdcnn.evaluation.scoring import some
@@ -88,6 +89,7 @@ def shrink_model(
     method: str = METHODS[0],
     test: Data | None = None,
     labels: Sequence[str] | None = None,
+    redact: bool = True,
     minutes: float | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -113,7 +115,7 @@ def shrink_model(
     require_reachable(original.with_gate(None), room)
 
     progress("reading", 0, 1)
-    splitter = splitter_for(original.config, corpus, seed)
+    splitter = splitter_for(original.config, corpus, seed, redact=redact)
     dataset = with_test(splitter.holdout(), tested)
     scored = dataset.test or dataset.validation.scored()
     run.warn(*dataset.notes, *overlaps(original, dataset, scored.texts))
@@ -133,6 +135,7 @@ def shrink_model(
         bare, last_gate = original.with_gate(None), _gate_of_shape(run, original, gate, dataset)
         config, widths = fitting_config(bare, room, priorities(ranking) if ranking else {})
         whole = splitter.everything
+        run.warn(*redaction_notes(splitter.whole.train.texts, whole.train.texts))
         with threadpool_limits(1, "blas"):  # as in training
             validated, shrunk, taken = _recovered(run, dataset, whole, bare, config, widths, effort)
         learnt = remembered((dataset if shrunk is validated else whole).hashes, original)

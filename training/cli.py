@@ -65,6 +65,7 @@ def train(
         str | None, Option(metavar="NAME", help="A hub name or a folder. [default: by the texts' language]")
     ] = None,
     unlabelled: Annotated[Path | None, Option(metavar="FILE", help="Texts for the teacher to label.")] = None,
+    redact: options.Redact = True,
     recipe: Annotated[str, Option(metavar="NAME", help="default, paper or paper-fast.")] = "default",
     learning_rate: Annotated[float | None, Option(metavar="RATE", help="In place of the recipe's.")] = None,
     report: options.Report = None,

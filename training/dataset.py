@@ -177,8 +177,9 @@ def with_test(dataset: Dataset, test: Corpus | None) -> Dataset:
 class Splitter:
     """Holds rows out, and redacts the rest. A text's copies stay together, and are scored once."""
 
-    def __init__(self, whole: Dataset, config: Config) -> None:
+    def __init__(self, whole: Dataset, config: Config, redacts: bool = True) -> None:
         self.whole, self._config, self.hashes = whole, config, text_hashes(config, whole.train.texts)
+        self._redacted = _redacted if redacts else lambda dataset, places=(): dataset
         _, self._firsts, self._group, self._copies = np.unique(self.hashes, True, True, True)
         # A row with several labels belongs to no one of them.
         self._strata = whole.train.first_classes[self._firsts] * (not config.multi_label)
@@ -186,7 +187,7 @@ class Splitter:
     @cached_property
     def everything(self) -> Dataset:
         """The rows to learn when none is held out."""
-        return _redacted(replace(self.whole, hashes=self.hashes))
+        return self._redacted(replace(self.whole, hashes=self.hashes))
 
     def holdout(self) -> Dataset:
         """Hold out a tenth of each label, up to about 1,000 texts in all."""
@@ -217,7 +218,7 @@ class Splitter:
         unlabelled = [text for text, held in zip(whole.unlabelled, seen, strict=True) if not held]
         split = replace(whole, train=train, validation=validation, unlabelled=unlabelled)
         numbers = np.take(whole.numbers, places).tolist()
-        return _redacted(replace(split, numbers=numbers, hashes=self.hashes[places]), places.tolist())
+        return self._redacted(replace(split, numbers=numbers, hashes=self.hashes[places]), places.tolist())
 
 
 def _redacted(dataset: Dataset, places: Sequence[int] = ()) -> Dataset:

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from svdcnn.base.errors import SvdcnnError, require_int, require_positive
 from svdcnn.base.sizes import format_size, parse_size
 from svdcnn.base.terminal import Progress, no_progress
+from svdcnn.corpus.augment import redaction_notes
 from svdcnn.corpus.reader import Data, as_corpus
 from svdcnn.evaluation.held_out import CHARACTERS, Answers, Evaluation, Logits, Tfidf
 from svdcnn.models.checkpoint import (
@@ -87,6 +88,7 @@ def train_model(
     teacher: bool = False,
     teacher_model: str | os.PathLike[str] | None = None,
     unlabelled: Data | None = None,
+    redact: bool = True,
     recipe: str = "default",
     learning_rate: float | None = None,
     minutes: float | None = None,
@@ -123,6 +125,7 @@ def train_model(
     if teacher:
         from svdcnn.training.teacher import Teacher
     if convs:
+        from svdcnn.export.size import int8_size
         from svdcnn.training.neural import network, recipes, train
 
         chosen = recipes.choose_recipe(recipe, learning_rate, teacher, arch)
@@ -154,7 +157,8 @@ def train_model(
             config = shape.config(run, whole, chosen, extra, teacher)
         else:
             config = table_config(whole.train, whole.labels, length, limit, extra, taught=teacher)
-        splitter = Splitter(whole, config)
+        splitter = Splitter(whole, config, redact)
+        run.warn(*redaction_notes(whole.train.texts, splitter.everything.train.texts))
         encoder = Teacher(run, teacher_model, whole.train.texts) if teacher else None
         distiller = None
         if teacher or learns_english(whole.train, config):  # convs alone learn what a table has labelled
@@ -169,7 +173,7 @@ def train_model(
 
     learnt = remembered(trained.learnt.hashes, source)
     checkpoint = trained.checkpoint.replace(learnt=learnt, credit=credit, **columns)
-    size, precision = train.exported_size(checkpoint) if convs else (table_bytes(config, extra), "int8")
+    size, precision = int8_size(checkpoint) if convs else (table_bytes(config, extra), "int8")
     if size > DEFAULT_SIZE and not limit and not convs:
         run.warn(f"the file is over a megabyte, at {format_size(size)}, to hold {len(whole.labels):,} labels")
     run.write(checkpoint)

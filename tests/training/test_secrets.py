@@ -10,6 +10,7 @@ import pytest
 from svdcnn import train_model
 from svdcnn.corpus.augment import redact
 from svdcnn.export.pipeline import classifier_for
+from svdcnn.layers import shrink_model
 
 from words import FILLER
 
@@ -99,6 +100,21 @@ def test_a_planted_secret_scores_no_higher_than_other_numbers_of_its_shape():
 
     # Other secrets give the very same rows. Held-out texts set only the gate's bias and scale.
     assert (planted.table.table == other.table.table).all()
+
+
+@pytest.mark.usefixtures("quick_training")
+def test_urls_get_a_note_and_are_learnt_and_shrunk_with_no_redacting():
+    generator = random.Random(0)
+
+    def urls(count):
+        labels = ["recipes", "banking"] * count
+        return [(f"https://site{digits(generator)}.com/{label}", label) for label in labels]
+
+    rows, options = urls(30), {"test": urls(100), "steps": 60}
+    hidden, shown = (train_model(rows, redact=each, folds=0, **options) for each in (True, False))
+    assert hidden.evaluation.model.accuracy < 0.7 and "add --no-redact" in str(hidden.notes)
+    assert shown.evaluation.model.accuracy == 1 and "redact" not in str(shown.notes)
+    assert shrink_model(shown, rows, None, "25KB", redact=False, **options).after.accuracy == 1
 
 
 @pytest.mark.parametrize("tuned", [False, True])

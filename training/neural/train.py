@@ -125,9 +125,3 @@ def with_ranges(checkpoint: Checkpoint, dataset: Dataset) -> Checkpoint:
     # An export drops the channels that these never fire, so a small file's texts do not decide alone.
     lengths = generator.choices(range(config.length), k=max(0, pipeline.FEWEST_TO_DROP - len(texts)))
     return pipeline.with_ranges(checkpoint, texts + made_up_texts(lengths, config.alphabet, config.labels))
-
-
-def exported_size(checkpoint: Checkpoint) -> tuple[int, str]:
-    """Return the bytes and the precision of the file that `svdcnn export --int8` writes."""
-    exported = pipeline.convert(checkpoint, int8=True)
-    return len(exported.content), exported.manifest.precision
