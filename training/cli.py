@@ -19,39 +19,28 @@ from svdcnn.report.page import check_report, present, write_report
 
 def train(
     data: Annotated[Path, Argument(metavar="DATA", help="A file of texts and their labels.")],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="CHECKPOINT", help="Such as model.safetensors.")
-    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="CHECKPOINT", help="Such as my.safetensors.")],
     test: options.TestFile = None,
     multi_label: Annotated[bool, Option("--multi-label", help="A text may have several labels.")] = False,
-    off_topic: Annotated[
-        Path | None, Option(metavar="FILE", help="Texts that the model should be unsure of.")
-    ] = None,
+    off_topic: Annotated[Path | None, Option(metavar="FILE", help="Texts to be unsure of.")] = None,
     folds: Annotated[
         int | None,
         Option(metavar="K", help="Of cross-validation; 0 holds out a tenth. [default: 5 for a small file]"),
     ] = None,
     minutes: Annotated[
-        float | None,
-        Option(metavar="M", help="At most, for the whole run. [default: none, or 10 for convs]"),
+        float | None, Option(metavar="M", help="At most, for the whole run. [default: none, or 10 for convs]")
     ] = None,
-    steps: Annotated[
-        int | None, Option(metavar="N", help="Batches to train on. [default: by the data]")
-    ] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Batches to learn. [default: by the data]")] = None,
     seed: Annotated[int, Option(metavar="N")] = 0,
     arch: Annotated[
         str | None, Option(metavar="A", help=f"{', '.join(ARCHITECTURES)}. [default: the first]")
     ] = None,
     depth: Annotated[int | None, Option(metavar="D", help="9, 17, 29 or 49. [default: 9]")] = None,
-    width: Annotated[
-        float | None, Option(metavar="W", help="A multiple of the paper's widths, such as 0.5.")
-    ] = None,
+    width: Annotated[float | None, Option(metavar="W", help="A multiple of the paper's widths.")] = None,
     length: Annotated[
         int | None, Option(metavar="N", help="Characters that the model reads. [default: 4,096 for a table]")
     ] = None,
-    norm: Annotated[
-        str | None, Option(metavar="NAME", help="batch, or group, which exports in float. [default: batch]")
-    ] = None,
+    norm: Annotated[str | None, Option(metavar="NAME", help="batch or group. [default: batch]")] = None,
     max_size: Annotated[
         str | None,
         Option(metavar="SIZE", help="Of the int8 file, such as 100KB. [default: 1MB, or what labels need]"),

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,7 +38,7 @@ ENGLISH_FILE = BUILT_IN.with_name("english.safetensors")
 WORD = re.compile(r"[a-z]+(?:'[a-z]+)?|\d+")
 _KNOWN = 0.8  # English has at least this share of its letters in known words
 _COMMONEST = 300  # words, which mean the same in any jargon
-_SWAPPED = 0.3  # of a variant's words
+_SWAPPED, _CLOSE = 0.3, 0.6  # the share of a variant's words, and the cosine of two synonyms
 _NEIGHBOURS, _DRAWS, _SHARPNESS, _MOST_SWAPPED, _LONGEST = 40, 128, 4, 5000, 16  # the last two are words
 _MOST_CHARACTERS, _FOR_A_STEP, _MOST_FOR_A_TEACHER = 4_000_000, 32, 100_000  # the last two are variants
 _PLACEHOLDERS = {"label", "class", "category", "cat", "group", "cluster", "topic", "intent", "type", "tag"}
@@ -74,6 +74,11 @@ class WordVectors:
         own = (uses**2).sum(0)  # each word's likeness to itself, which says nothing
         variance = 2 * (((uses @ uses.T) ** 2).sum() - own @ own) / units.shape[1]  # with random vectors
         return bool(((uses @ units) ** 2).sum() - own.sum() > 2 * max(0, variance) ** 0.5)
+
+    def synonyms(self, texts: Sequence[str]) -> list[str]:
+        """Return the words that are close to one of the texts' own, such as "cab" to "taxi"."""
+        own, units = np.unique(self.counts(texts).indices), to_unit_length(self.vectors)
+        return [*compress(self.words, (units[own[own >= _COMMONEST][:500]] @ units.T > _CLOSE).any(0))]
 
     def variants(
         self, texts: Sequence[str], count: int, seed: int, *, other: float, dropped: float

@@ -15,18 +15,19 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from svdcnn.corpus.augment import UNKNOWN_CHARACTER, decorated, mistyped, span, words_of
+from svdcnn.models.checkpoint import Checkpoint
 from svdcnn.models.config import Config
 from svdcnn.models.ngram import Gate, count_ngrams
 from svdcnn.runtime.encoder import Floats
 from svdcnn.runtime.folding import is_spaced
 from svdcnn.training.dataset import Dataset
-from svdcnn.training.distil import english
+from svdcnn.training.distil import english, ridge
 from svdcnn.training.run import TrainingRun
 
 _CHARACTERS, _LONGEST, _FEWEST_NOISES, _MOST_SPLITS = 300_000, 512, 2000, 5  # that it learns from
 _TURNED_AWAY, _SPANS_TURNED_AWAY = 0.02, 0.1  # of held-out texts, and of spans of them
 _COST_RATIO = 4  # it is this many times worse to turn away more of them than to let noise in
-_SHUT = -9.0  # the evidence of an empty text, which flattens even the large logits of a long one
+_SHUT, _OPEN = -9.0, 4.0  # the first is an empty text's evidence, and flattens even a long text's logits
 _CUT = 0.2  # of the median span's evidence
 _LOWEST_BIAS = -0.3  # of the median n-gram's
 _VARIANTS = 5000  # of English texts, with near words in place of some of their own
@@ -58,11 +59,16 @@ class GateTrainer:
         if noise_let_in >= 0.2:  # as with random codes
             run.warn("the texts are too few or too varied to be told from gibberish, which may get a label")
 
-    def gate(self, dataset: Dataset) -> Gate:
-        """Train on the dataset's training rows. One hold-out has as many as a gate can use."""
-        only = len(self._fitted) == 1
+    def gate(self, dataset: Dataset, model: Checkpoint | None = None) -> Gate:
+        """Train on the dataset's training rows, and let through each synonym that the `model` is sure of."""
+        only, texts = len(self._fitted) == 1, dataset.train.texts  # one hold-out has as many as it can use
         table = next((table for split, table in self._fitted if split is dataset or only), None)
         table = -_SHUT / self._cut * ((self._fit(dataset) if table is None else table) + self._bias)
+        if model and not only and english().covers(texts) and (words := english().synonyms(texts)):
+            sure = model.task.probabilities(model.table.logits(words)).max(1) >= model.threshold
+            lacking = _OPEN - _SHUT - (counts := self._features(words)) @ table
+            shut = np.flatnonzero(sure & (lacking > 0))  # mostly short words, which have few n-grams
+            table += ridge(counts[shut], lacking[shut, None], 0.05, 10)[:, 0]
         if old := self._old:
             table = np.maximum(table, old.table * (_SHUT / min(old.bias, -1)))
         table[0], step = 0, np.abs(table).max() / 127  # so that int8 holds it exactly

@@ -264,8 +264,8 @@ class Trainer:
         splits = [split for split, _ in trained.validated]
         splits = splitter.folds(_FOLDS) if len(splits) == 1 and _is_small(splitter.whole) else splits
         gates = GateTrainer(self.run, self.config, splits, self.source.table.gate if self.source else None)
-        validated = [(split, model.with_gate(gates.gate(split))) for split, model in trained.validated]
-        final = trained.checkpoint.with_gate(gates.gate(trained.learnt))
+        validated = [(split, model.with_gate(gates.gate(split, model))) for split, model in trained.validated]
+        final = trained.checkpoint.with_gate(gates.gate(trained.learnt, trained.checkpoint))
         return replace(trained, checkpoint=final, validated=validated)
 
     def evaluate(self, trained: Trained, splitter: Splitter) -> Evaluation:

@@ -34,11 +34,17 @@ REWORDED = {
 
 
 def test_five_rows_a_label_teach_words_that_no_row_has_and_the_gate_keeps_them():
-    classifier = classifier_for(train_model(ROWS, folds=2).checkpoint, int8=True)
+    checkpoint = train_model(ROWS, folds=2).checkpoint
+    classifier, ungated = (
+        classifier_for(each, int8=True) for each in (checkpoint, checkpoint.with_gate(None))
+    )
     answers = [(classifier.predict(text), label) for label, texts in REWORDED.items() for text in texts]
     assert sum(answer.label == label for answer, label in answers) >= 11
     assert sum(answer.labels == (label,) for answer, label in answers) >= 7
     assert all(answer.unsure for answer in classifier.predict_many(["renew my passport", "xqzv brlk"]))
+    short = [word for word in english().synonyms([text for text, _ in ROWS]) if len(word) < 6]
+    known = [word for word in short if not ungated.predict(word).unsure]
+    assert "cab" in known and sum(classifier.predict(word).unsure for word in known) < 0.1 * len(known)
 
 
 @pytest.mark.usefixtures("quick_training")
