@@ -37,9 +37,7 @@ def train(
     ] = None,
     depth: Annotated[int | None, Option(metavar="D", help="9, 17, 29 or 49. [default: 9]")] = None,
     width: Annotated[float | None, Option(metavar="W", help="A multiple of the paper's widths.")] = None,
-    length: Annotated[
-        int | None, Option(metavar="N", help="Characters that the model reads. [default: 4,096 for a table]")
-    ] = None,
+    length: Annotated[int | None, Option(metavar="N", help="Characters to read: 4,096 for a table.")] = None,
     norm: Annotated[str | None, Option(metavar="NAME", help="batch or group. [default: batch]")] = None,
     max_size: Annotated[
         str | None,

@@ -28,8 +28,8 @@ _CHARACTERS, _LONGEST, _FEWEST_NOISES, _MOST_SPLITS = 300_000, 512, 2000, 5  # t
 _TURNED_AWAY, _SPANS_TURNED_AWAY = 0.02, 0.1  # of held-out texts, and of spans of them
 _COST_RATIO = 4  # it is this many times worse to turn away more of them than to let noise in
 _SHUT, _OPEN = -9.0, 4.0  # the first is an empty text's evidence, and flattens even a long text's logits
-_CUT = 0.2  # of the median span's evidence
-_LOWEST_BIAS = -0.3  # of the median n-gram's
+_CUT, _LOWEST_BIAS = 0.2, -0.3  # of the median span's evidence, and of the median n-gram's
+_FEW, _SYNONYMS = 30, 10  # rows and words for each label; more such words would let other subjects in
 _VARIANTS = 5000  # of English texts, with near words in place of some of their own
 _SHORT = 6  # characters; such a text has so few n-grams that it must count several times
 _MOST_FOR_AN_EXAMPLE = 8  # noises that one of the user's off-topic texts can count for
@@ -60,12 +60,14 @@ class GateTrainer:
             run.warn("the texts are too few or too varied to be told from gibberish, which may get a label")
 
     def gate(self, dataset: Dataset, model: Checkpoint | None = None) -> Gate:
-        """Train on the dataset's training rows, and let through each synonym that the `model` is sure of."""
+        """Train on the dataset's training rows, and let through the synonyms that `model` is surest of."""
         only, texts = len(self._fitted) == 1, dataset.train.texts  # one hold-out has as many as it can use
         table = next((table for split, table in self._fitted if split is dataset or only), None)
         table = -_SHUT / self._cut * ((self._fit(dataset) if table is None else table) + self._bias)
-        if model and not only and english().covers(texts) and (words := english().synonyms(texts)):
-            sure = model.task.probabilities(model.table.logits(words)).max(1) >= model.threshold
+        few = not only and len(texts) < _FEW * len(dataset.labels)
+        if model and few and english().covers(texts) and (words := english().synonyms(texts)):
+            scores = model.task.probabilities(model.table.logits(words)).max(1)
+            sure = scores >= max(model.threshold, np.sort(scores)[-_SYNONYMS * len(dataset.labels) :][0])
             lacking = _OPEN - _SHUT - (counts := self._features(words)) @ table
             shut = np.flatnonzero(sure & (lacking > 0))  # mostly short words, which have few n-grams
             table += ridge(counts[shut], lacking[shut, None], 0.05, 10)[:, 0]
