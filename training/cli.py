@@ -44,13 +44,10 @@ def train(
         Option(metavar="SIZE", help="Of the int8 file, such as 100KB. [default: 1MB, or what labels need]"),
     ] = None,
     start_from: Annotated[
-        Path | None,
-        Option("--from", metavar="CHECKPOINT", help="Fine-tune this: keep its labels, and add the data's."),
+        Path | None, Option("--from", metavar="CHECKPOINT", help="Fine-tune this, and add any new labels.")
     ] = None,
     teacher: Annotated[bool, Option("--teacher", help="Learn from a pretrained encoder too.")] = False,
-    teacher_model: Annotated[
-        str | None, Option(metavar="NAME", help="A hub name or a folder. [default: by the texts' language]")
-    ] = None,
+    teacher_model: Annotated[str | None, Option(metavar="NAME", help="Its hub name or folder.")] = None,
     unlabelled: Annotated[Path | None, Option(metavar="FILE", help="Texts for the teacher to label.")] = None,
     redact: options.Redact = True,
     recipe: Annotated[str, Option(metavar="NAME", help="default, paper or paper-fast.")] = "default",

@@ -40,7 +40,7 @@ _KNOWN = 0.8  # English has at least this share of its letters in known words
 _COMMONEST = 300  # words, which mean the same in any jargon
 _SWAPPED, _CLOSE = 0.3, 0.6  # the share of a variant's words, and the cosine of two synonyms
 _NEIGHBOURS, _DRAWS, _SHARPNESS, _MOST_SWAPPED, _LONGEST = 40, 128, 4, 5000, 16  # the last two are words
-_MOST_CHARACTERS, _FOR_A_STEP, _MOST_FOR_A_TEACHER = 4_000_000, 32, 100_000  # the last two are variants
+MOST_CHARACTERS, _FOR_A_STEP, _MOST_FOR_A_TEACHER = 4_000_000, 32, 100_000  # the last two are variants
 _PLACEHOLDERS = {"label", "class", "category", "cat", "group", "cluster", "topic", "intent", "type", "tag"}
 _PLACEHOLDERS |= {"item", "id", "misc", "miscellaneous", "unknown", "default", "fallback", "true", "false"}
 
@@ -134,7 +134,7 @@ class Distiller:
     def __init__(
         self, run: TrainingRun, config: Config, whole: Dataset, teacher: "Teacher | None", convs: bool
     ) -> None:
-        rows, typist = whole.train.first(_MOST_CHARACTERS).texts, random.Random(run.seed)
+        rows, typist = whole.train.first(MOST_CHARACTERS).texts, random.Random(run.seed)
         self._run, self.config, self.teacher, self._names = run, config, teacher, label_names(whole)
         assert config.ngrams
         self._convs, self._few, self._narrow = convs, len(rows) <= FEW_ROWS, config.ngrams.width < NARROW
@@ -175,7 +175,7 @@ class Distiller:
         """Fit the table to the split. For convs to learn, the result's `examples` have the variants too."""
         run, config, labels, held = self._run, start.config, len(start.head), split.validation
         train = joined([self._names, split.train], labels)
-        vectors = self._vectors_of((rows := train.first(_MOST_CHARACTERS)).texts)
+        vectors = self._vectors_of((rows := train.first(MOST_CHARACTERS)).texts)
         # Most of a teacher's vector can be the same for every text. Word vectors are centred already.
         mean = vectors.mean(0)
         mean[: self._words.vectors.shape[1] if self._words else 0] = 0

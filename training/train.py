@@ -30,7 +30,7 @@ from svdcnn.runtime.encoder import Floats
 from svdcnn.training import fine_tune
 from svdcnn.training.calibration import Calibration
 from svdcnn.training.dataset import Dataset, Splitter, read_dataset
-from svdcnn.training.distil import Distiller
+from svdcnn.training.distil import MOST_CHARACTERS, Distiller
 from svdcnn.training.features import DEFAULT_SIZE, TABLE_LENGTH, learns_english, table_config
 from svdcnn.training.label_errors import Conflict, Suspect, find_label_errors
 from svdcnn.training.linear import FEW_ROWS, Fit, Tuning, fit_table, fresh_table, has_many_labels
@@ -146,6 +146,9 @@ def train_model(
     progress("reading", 0, 1)
     whole = read_dataset(corpus, seed, known=source.config.labels if source else (), **others)
     run.warn(*whole.notes)
+    if teacher and not convs and whole.train.first(MOST_CHARACTERS) is not whole.train:
+        run.warn("a table learns more from a file this large without a teacher, so the teacher is left out")
+        teacher = False
     credit = source.credit if source else ""
     # What the file holds beside the model. Padded, so that the usual names of columns do not change its size.
     extra = f"{json.dumps([*columns.values()], ensure_ascii=False):100}{credit}"

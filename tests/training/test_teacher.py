@@ -112,6 +112,12 @@ def test_a_missing_extra_names_its_install_command(call, write_rows, monkeypatch
     assert_one_line(call(main, write_rows(), "-o", "m", "--teacher"), "pip install '.[teacher]'")
 
 
+def test_a_large_file_leaves_the_teacher_out_and_says_so(write_rows, monkeypatch):
+    monkeypatch.setattr("svdcnn.training.train.MOST_CHARACTERS", 100)
+    done = train_model(write_rows(), teacher_model="never loaded", folds=0, steps=5)
+    assert done.teacher is None and "the teacher is left out" in done.notes[0]
+
+
 def test_nothing_made_from_a_held_out_row_reaches_the_model_that_scores_it(encoder):
     generator = random.Random(0)
     rows = [
