@@ -36,7 +36,7 @@ def compare(
     networks: Annotated[
         list[str] | None, Option("--network", metavar="NAME", help=f"Only these: {', '.join(NETWORKS)}.")
     ] = None,
-    minutes: Annotated[float, Option(metavar="M", min=0.1, help="For each network.")] = 40,
+    minutes: Annotated[float, Option(metavar="M", min=0.1, help="For each network.")] = 20,
     smoke: jobs.Smoke = False,
     folder: jobs.Folder = jobs.FOLDER,
 ) -> None:
