@@ -233,7 +233,8 @@ class Tfidf:
 
 def _svm(features: Any, classes: Any) -> Any:
     with warnings.catch_warnings(action="ignore"):  # of slow convergence, and of rare classes
-        return _interruptibly(lambda: LinearSVC(random_state=0, max_iter=200).fit(features, classes))
+        svm = LinearSVC(random_state=0, max_iter=200, tol=0.01)  # a stricter one is slower, and no more right
+        return _interruptibly(lambda: svm.fit(features, classes))
 
 
 def _interruptibly(work: Callable[[], Any]) -> Any:

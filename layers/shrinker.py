@@ -15,7 +15,6 @@ from svdcnn.base.errors import SvdcnnError
 from svdcnn.base.sizes import parse_size
 from svdcnn.base.terminal import Progress, counted, no_progress
 from svdcnn.benchmarks.timing import Job, interleave
-from svdcnn.corpus.augment import redaction_notes
 from svdcnn.corpus.reader import Data, as_corpus
 from svdcnn.evaluation.held_out import Scored
 from svdcnn.evaluation.scoring import some
@@ -135,7 +134,7 @@ def shrink_model(
         bare, last_gate = original.with_gate(None), _gate_of_shape(run, original, gate, dataset)
         config, widths = fitting_config(bare, room, priorities(ranking) if ranking else {})
         whole = splitter.everything
-        run.warn(*redaction_notes(splitter.whole.train.texts, whole.train.texts))
+        run.warn(*splitter.notes)
         with threadpool_limits(1, "blas"):  # as in training
             validated, shrunk, taken = _recovered(run, dataset, whole, bare, config, widths, effort)
         learnt = remembered((dataset if shrunk is validated else whole).hashes, original)

@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from svdcnn.base.errors import SvdcnnError, require_int
 from svdcnn.models.config import MAX_WIDTH, Config, GateShape, Ngrams
-from svdcnn.runtime.encoder import FIRST_CHARACTER, PADDING, Floats, Ids
+from svdcnn.runtime.encoder import FIRST_CHARACTER, PADDING, Encoder, Floats, Ids
 
 # One for each place in an n-gram. With codes under 2¹⁷, a hash stays inside an int32, so no engine differs.
 MULTIPLIERS = (1, 673, 229, 947, 401, 859, 103, 557, 1013, 317, 739, 37, 613, 911, 181, 467)
@@ -53,31 +53,28 @@ def count_ngrams(
     """
     shape = shape or config.ngrams
     assert shape
-    encode, codes = (
-        config.encoder(max_chars),
-        codes_of(np.arange(config.vocabulary, dtype=np.int64)).astype(np.int32),
-    )
-    starts = range(0, max(1, len(texts)), _TEXTS_AT_ONCE)
-    parts = ([*map(encode, texts[start : start + _TEXTS_AT_ONCE])] for start in starts)
-    return sparse.vstack([_counts(part, codes, shape, space_id(config)) for part in parts], "csr")
+    encoder, space = config.encoder(max_chars), space_id(config)
+    codes = codes_of(np.arange(config.vocabulary, dtype=np.int64)).astype(np.int32)
+    parts = (texts[start : start + _TEXTS_AT_ONCE] for start in range(0, max(1, len(texts)), _TEXTS_AT_ONCE))
+    return sparse.vstack([_counts(part, encoder, codes, shape, space) for part in parts], "csr")
 
 
-def _counts(texts: Sequence[Ids], codes: Ids, shape: Ngrams | GateShape, space: int) -> sparse.csr_array:
+def _counts(
+    texts: Sequence[str], encoder: Encoder, codes: Ids, shape: Ngrams | GateShape, space: int
+) -> sparse.csr_array:
     word_runs = shape.word_runs if isinstance(shape, Ngrams) else ()
-    gap, lengths = np.zeros(max(shape.runs + word_runs), np.int32), np.array([*map(len, texts)], np.int32)
-    ids = np.concatenate([*(part for text in texts for part in (text, gap)), gap])
-    coded, places = codes[ids], len(ids) - len(gap)
-    hashes, by_length = np.zeros(places, np.int32), []
-    for place in range(len(gap)):
-        by_length.append(hashes := hashes + MULTIPLIERS[place] * coded[place : place + places])
-    anywhere = [by_length[length - 1] * (ids[:places] != PADDING) for length in shape.runs]
-    at_words = [by_length[length - 1] * (ids[:places] == space) for length in word_runs]
+    ids, lengths = encoder.joined(texts, gap := max(shape.runs + word_runs))
+    coded, hashes, by_length = np.pad(codes.take(ids), (0, gap)), np.zeros_like(ids), []
+    for place in range(gap):
+        by_length.append(hashes := hashes + MULTIPLIERS[place] * coded[place : place + len(ids)])
+    anywhere = [by_length[length - 1] * (ids != PADDING) for length in shape.runs]
+    at_words = [by_length[length - 1] * (ids == space) for length in word_runs]
     rows = np.stack(anywhere + at_words, 1).ravel()
     rows -= rows // shape.rows * shape.rows  # three times as fast as %
     used = np.flatnonzero(rows != 0)  # row 0 stands for no n-gram
-    ends = np.searchsorted(used, np.cumsum([0, *(lengths + len(gap))]) * len(anywhere + at_words))
+    ends = np.searchsorted(used, np.append(0, (lengths + gap).cumsum()) * len(anywhere + at_words))
     values = np.repeat(((lengths + 1) ** -0.5).astype(np.float32), np.diff(ends))
-    return sparse.csr_array((values, rows[used], ends.astype(np.int32)), (len(texts), shape.rows))
+    return sparse.csr_array((values, rows.take(used), ends.astype(np.int32)), (len(texts), shape.rows))
 
 
 @dataclass(frozen=True)

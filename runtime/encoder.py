@@ -2,7 +2,7 @@
 
 import re
 from codecs import utf_32_le_encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,12 @@ class Encoder:
     def __call__(self, text: str) -> Ids:
         """The text's ids, cut to length and not padded."""
         return np.frombuffer(bytearray(self._rule.encode(text)), _INT32)
+
+    def joined(self, texts: Iterable[str], gap: int) -> tuple[Ids, Ids]:
+        """Return all the texts' ids in one array, with `gap` of padding after each, and their lengths."""
+        parts = [*map(self._rule.encode, texts)]
+        lengths = np.fromiter(map(len, parts), np.int32, len(parts)) // 4
+        return np.frombuffer(bytes(4 * gap).join([*parts, b""]), _INT32), lengths
 
     def is_truncated(self, text: str) -> bool:
         """Return whether the ids leave out part of the text. The closing space is no part of the text."""

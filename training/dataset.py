@@ -13,7 +13,7 @@ from scipy import sparse
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus import Corpus, Row, describe_row
-from svdcnn.corpus.augment import redact
+from svdcnn.corpus.augment import redact, redaction_notes
 from svdcnn.evaluation.held_out import Scored
 from svdcnn.evaluation.samples import sample_rows
 from svdcnn.evaluation.scoring import GroundTruth, LabelMatcher
@@ -179,7 +179,7 @@ class Splitter:
 
     def __init__(self, whole: Dataset, config: Config, redacts: bool = True) -> None:
         self.whole, self._config, self.hashes = whole, config, text_hashes(config, whole.train.texts)
-        self._redacted = _redacted if redacts else lambda dataset, places=(): dataset
+        self._redacts = redacts
         _, self._firsts, self._group, self._copies = np.unique(self.hashes, True, True, True)
         # A row with several labels belongs to no one of them.
         self._strata = whole.train.first_classes[self._firsts] * (not config.multi_label)
@@ -188,6 +188,10 @@ class Splitter:
     def everything(self) -> Dataset:
         """The rows to learn when none is held out."""
         return self._redacted(replace(self.whole, hashes=self.hashes))
+
+    @property
+    def notes(self) -> list[str]:
+        return redaction_notes(self.whole.train.texts, self.everything.train.texts)
 
     def holdout(self) -> Dataset:
         """Hold out a tenth of each label, up to about 1,000 texts in all."""
@@ -220,8 +224,8 @@ class Splitter:
         numbers = np.take(whole.numbers, places).tolist()
         return self._redacted(replace(split, numbers=numbers, hashes=self.hashes[places]), places.tolist())
 
-
-def _redacted(dataset: Dataset, places: Sequence[int] = ()) -> Dataset:
-    """Return the dataset with no secret in any text that is learnt."""
-    train, others = replace(dataset.train, texts=redact(dataset.train.texts, places)), dataset.off_topic
-    return replace(dataset, train=train, unlabelled=redact(dataset.unlabelled), off_topic=redact(others))
+    def _redacted(self, dataset: Dataset, places: Sequence[int] = ()) -> Dataset:
+        if not self._redacts:
+            return dataset
+        train, others = replace(dataset.train, texts=redact(dataset.train.texts, places)), dataset.off_topic
+        return replace(dataset, train=train, unlabelled=redact(dataset.unlabelled), off_topic=redact(others))

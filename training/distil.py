@@ -49,7 +49,7 @@ class WordVectors:
     def __init__(self, words: Sequence[str], vectors: Floats, shares: Floats) -> None:
         """`shares` are the words' frequencies. A word with none never takes another's place."""
         self.words, self.vectors, self.shares = words, vectors, shares
-        self.index = {word: at for at, word in enumerate(words)}
+        self.index, self._units = {word: at for at, word in enumerate(words)}, to_unit_length(vectors)
 
     def counts(self, texts: Sequence[str]) -> sparse.csr_array:
         """Return [texts, words], with an entry of 1 ÷ √(characters + 1) for each word, as a table has."""
@@ -77,8 +77,9 @@ class WordVectors:
 
     def synonyms(self, texts: Sequence[str]) -> list[str]:
         """Return the words that are close to one of the texts' own, such as "cab" to "taxi"."""
-        own, units = np.unique(self.counts(texts).indices), to_unit_length(self.vectors)
-        return [*compress(self.words, (units[own[own >= _COMMONEST][:500]] @ units.T > _CLOSE).any(0))]
+        own = np.unique(self.counts(texts).indices)
+        cosines = self._units[own[own >= _COMMONEST][:500]] @ self._units.T
+        return [*compress(self.words, (cosines > _CLOSE).any(0))]
 
     def variants(
         self, texts: Sequence[str], count: int, seed: int, *, other: float, dropped: float
@@ -108,12 +109,13 @@ class WordVectors:
     def _near(self, words: Rows, generator: np.random.Generator) -> Rows:
         """Draw a neighbour for each word. Nearer and commoner ones are likelier. The rarest words stay."""
         different, uses = np.unique(words, return_counts=True)
-        units, count = to_unit_length(self.vectors), min(_NEIGHBOURS, 1 + len(self.words) // 10)
+        units, count = self._units, min(_NEIGHBOURS, 1 + len(self.words) // 10)
         drawn = np.arange(len(units), dtype=np.int32)[:, None].repeat(_DRAWS, 1)
-        commonest, barred = different[(-uses).argsort(kind="stable")[:_MOST_SWAPPED]], self.shares == 0
-        for some in np.array_split(commonest, 1 + len(commonest) // 256):
-            for word, distances in zip(some, np.float32(2) * barred - units[some] @ units.T, strict=True):
-                distances[word] = 1
+        commonest = different[(-uses).argsort(kind="stable")[:_MOST_SWAPPED]]
+        barred = np.flatnonzero(self.shares == 0)
+        for some in np.array_split(commonest, 1 + len(commonest) // 128):
+            for word, distances in zip(some, -units[some] @ units.T, strict=True):
+                distances[barred], distances[word] = 2, 1
                 nearest = np.sort(distances.argpartition(count)[:count])
                 odds = (np.exp(-_SHARPNESS * distances[nearest]) * self.shares[nearest] ** 0.5).cumsum()
                 if odds[-1]:
@@ -225,7 +227,8 @@ def label_names(whole: Dataset) -> Examples:
 
 def ridge(features: sparse.csr_array, targets: Floats, penalty: float, steps: int) -> Floats:
     """Return the weights of ridge regression on all targets, by preconditioned conjugate gradients."""
-    transposed, residual = features.T.tocsr(), features.T @ targets
+    (transposed := features.T.tocsr()).sum_duplicates()
+    residual = transposed @ targets
     diagonal = np.bincount(features.indices, features.data**2, features.shape[1]).astype(np.float32) + penalty
     weights, direction, before = np.zeros_like(residual), np.zeros_like(residual), 1.0
     for _ in range(steps):
@@ -233,7 +236,7 @@ def ridge(features: sparse.csr_array, targets: Floats, penalty: float, steps: in
         if (size := np.vdot(residual, scaled)) < 1e-12:
             break
         direction, before = scaled + size / before * direction, size
-        moved = transposed @ (features @ direction) + penalty * direction
+        moved = transposed @ (transposed.T @ direction) + penalty * direction
         weights += (step := size / np.vdot(direction, moved)) * direction
         residual -= step * moved
     return np.asarray(weights)

@@ -14,6 +14,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.sparse._sparsetools import csc_matvecs
 
 from svdcnn.base.errors import SvdcnnError
 from svdcnn.corpus.augment import noisy
@@ -31,7 +32,6 @@ _MISTYPED, _COPIES, _COPIED_CHARACTERS = 0.4, 8, 3_000_000  # the share of texts
 _KEPT_NGRAMS = 30_000_000  # past this many, a text's n-grams are counted again each time
 _MANY_ROWS, _CROWDED = 50_000, 200  # the second is n-grams read for each of the table's rows
 _FEW_LABELS, _MANY_LABELS, _MOST_STEPS = 4, 200, 12_000  # the last, or else one pass over the rows
-_SMALL_TABLE = 2_000_000  # weights; it is quicker to update them all than to find the few that change
 
 Rows = NDArray[np.int64]
 Rehearsal = tuple[sparse.csr_array, sparse.csr_array]  # counts and targets that have no text
@@ -101,7 +101,7 @@ def fit_table(
     count, speed = data.targets.shape[0], (tuning.learning_rate or LEARNING_RATE) / LEARNING_RATE
     narrow, many, few = width < NARROW, has_many_labels(config), count <= FEW_ROWS
     tags = config.multi_label and not narrow  # most of them rare, which a long run learns by heart
-    crowded = data.kept.indptr[data.kept_rows] > _CROWDED * len(start.table)  # collisions are noise already
+    crowded = data.clean.nnz > _CROWDED * len(start.table)  # collisions are noise already
     effort = 10 if many else 13 if tags else 25 if few else 18 if narrow or count > _MANY_ROWS else 28
     steps = run.steps or round(max(tuning.effort * min(effort * count**0.5, _MOST_STEPS), count / _BATCH))
     # Most n-grams are left out of each step, so that no text can be learnt from its rare ones.
@@ -113,7 +113,7 @@ def fit_table(
     decay, smoothing = (0.03 if narrow else 0.06) / count, 0.1 if narrow and fresh else 0.0
     # Single characters, as in Chinese, gain little from their labels' mix.
     sharpness = 0.3 if config.ngrams and 1 in config.ngrams.runs else tuning.sharpness
-    rates = row_rates(data.kept[: data.kept_rows], data.targets[: data.kept_rows], sharpness)
+    rates = row_rates(data.clean, data.targets[: data.kept_rows], sharpness)
     # A guide's soft labels have the margin already.
     offsets = rare_label_offsets(data.targets.sum(0)) * (not config.multi_label and not tuning.distilled)
     smoothed = smoothing * np.exp(offsets) / np.exp(offsets).sum()
@@ -136,7 +136,7 @@ def fit_table(
         logits, targets = inputs @ dense.T + offsets, (1 - smoothing) * targets + smoothed
         errors = (probabilities(logits) - targets) / len(rows)
         counts.data *= rates.take(counts.indices)
-        _add_to_rows(table, counts, changes := errors @ dense[:, :width] * (-table_rate * pace))
+        add_to_rows(table, counts, changes := errors @ dense[:, :width] * (-table_rate * pace))
         vector_weights += vectors[rows].T @ changes
         slopes = errors.T @ inputs
         slopes[:, :width] *= learns_head
@@ -169,13 +169,14 @@ def row_rates(counts: sparse.csr_array, targets: sparse.csr_array, sharpness: fl
     """Return each row's learning rate. That is descent on features that are weighted by the rates' roots.
 
     The weight is IDF, times a measure of how far the n-gram's labels are from the usual mix, as in NBSVM.
-    It is scaled so that a text's features have a length of about 1. `counts` has its repeats summed.
+    It is scaled so that a text's features have a length of about 1.
     """
-    counts.sum_duplicates()
+    (counts := counts.tocsc()).sum_duplicates()  # which needs no sort in this format
     (count, rows), members = counts.shape, sparse.diags_array(1 / targets.sum(1).clip(1)) @ targets
     if (none := members.sum(1) == 0).any():  # having no label is as telling as having one
         members = sparse.hstack([members, sparse.csr_array(none[:, None].astype(np.float32))], "csr")
-    seen = (members.T.tocsr() @ counts.sign()).tocoo()  # [labels, rows]
+    factor = members.toarray() if members.shape[1] < NARROW else members  # whichever is quicker
+    seen = sparse.coo_array(counts.sign().T @ factor).T  # [labels, rows]
     texts, usual = seen.sum(0), (members.sum(0) / count)[seen.row]
     # The divergence of each row's labels from the usual, once two texts of the usual mix are added.
     prior = 2 / (texts + 2)
@@ -197,13 +198,11 @@ def rare_label_offsets(sizes: Floats) -> Floats:
     return np.asarray(np.maximum(2 * (ratios + math.log(2)), 1.15 * ratios).clip(max=0), np.float32)
 
 
-def _add_to_rows(table: Floats, counts: sparse.csr_array, changes: Floats) -> None:
-    if table.size <= _SMALL_TABLE:
-        table += counts.T @ changes
-    else:
-        used, places = np.unique(counts.indices, return_inverse=True)
-        transposed = sparse.csc_array((counts.data, places, counts.indptr), (len(used), len(changes)))
-        table[used] += transposed @ changes
+def add_to_rows(table: Floats, counts: sparse.csr_array, changes: Floats) -> None:
+    """Do `table += counts.T @ changes` by SciPy's own kernel, without a second table to hold the product."""
+    (rows, width), texts = table.shape, len(changes)
+    assert counts.shape == (texts, rows) and changes.shape[1] == width  # the kernel trusts these
+    csc_matvecs(rows, texts, width, counts.indptr, counts.indices, counts.data, changes, table)
 
 
 class _Data:
@@ -225,6 +224,8 @@ class _Data:
             self.targets = sparse.vstack([rehearsal[1], self.targets], "csr")
         self._mistyped = _MISTYPED * (1.5 if tuning.distilled else 1)
         self._texts, self.kept_rows = train.texts, self._first + len(kept)
+        parts = self.kept.data, self.kept.indices, self.kept.indptr[: self.kept_rows + 1]
+        self.clean = sparse.csr_array(parts, (self.kept_rows, config.ngrams.rows))  # a slice would copy them
 
     def batches(self, steps: int, dropout: float) -> Iterator[tuple[Rows, sparse.csr_array, Floats]]:
         """Yield each step's rows, their counts after dropout, and their targets."""
@@ -234,15 +235,14 @@ class _Data:
             while len(order) < size:
                 order = np.append(order, self._generator.permutation(self.targets.shape[0]))
             rows, order = order[:size], order[size:]
-            counts, targets = self._counts(rows), self.targets[rows]
+            counts, targets = self._counts(rows), self.targets[rows].toarray()
             stay = np.flatnonzero(self._generator.integers(256, size=counts.nnz, dtype=np.uint8) >= limit)
             ends = np.searchsorted(stay, counts.indptr).astype(np.int32)
             values, columns = counts.data.take(stay) * (256 / (256 - limit)), counts.indices.take(stay)
             for at in range(0, size, _BATCH):
-                own = ends[at : at + _BATCH + 1]
+                own, part = ends[at : at + _BATCH + 1], slice(at, at + _BATCH)
                 batch = values[own[0] : own[-1]], columns[own[0] : own[-1]], own - own[0]
-                part = slice(at, at + _BATCH)
-                yield rows[part], sparse.csr_array(batch, (_BATCH, counts.shape[1])), targets[part].toarray()
+                yield rows[part], sparse.csr_array(batch, (_BATCH, counts.shape[1])), targets[part]
 
     def _counts(self, rows: Rows) -> sparse.csr_array:
         copy = rows + (self.kept_rows - self._first) * self._generator.integers(1, _COPIES + 1, len(rows))

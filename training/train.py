@@ -13,18 +13,10 @@ from threadpoolctl import threadpool_limits
 from svdcnn.base.errors import SvdcnnError, require_int, require_positive
 from svdcnn.base.sizes import format_size, parse_size
 from svdcnn.base.terminal import Progress, no_progress
-from svdcnn.corpus.augment import redaction_notes
 from svdcnn.corpus.reader import Data, as_corpus
 from svdcnn.evaluation.held_out import CHARACTERS, Answers, Evaluation, Logits, Tfidf
-from svdcnn.models.checkpoint import (
-    Checkpoint,
-    Source,
-    WithCheckpoint,
-    as_checkpoint,
-    learnt_by,
-    overlap,
-    remembered,
-)
+from svdcnn.models import Checkpoint
+from svdcnn.models.checkpoint import Source, WithCheckpoint, as_checkpoint, learnt_by, overlap, remembered
 from svdcnn.models.config import Config, table_bytes
 from svdcnn.runtime.encoder import Floats
 from svdcnn.training import fine_tune
@@ -161,7 +153,7 @@ def train_model(
         else:
             config = table_config(whole.train, whole.labels, length, limit, extra, taught=teacher)
         splitter = Splitter(whole, config, redact)
-        run.warn(*redaction_notes(whole.train.texts, splitter.everything.train.texts))
+        run.warn(*splitter.notes)
         encoder = Teacher(run, teacher_model, whole.train.texts) if teacher else None
         distiller = None
         if teacher or learns_english(whole.train, config):  # convs alone learn what a table has labelled

@@ -46,4 +46,7 @@ def test_the_encoder_follows_its_specification(alphabet, text, lowercase, max_ch
     expected = [alphabet.index(each) + 2 if each in alphabet else 1 for each in kept]
     encode = Encoder("".join(alphabet), lowercase, max_chars)
     assert encode(text).tolist() == expected
+    ids, lengths = encode.joined([text, "", text], 2)
+    assert ids.tolist() == [*expected, 0, 0, 0, 0, *expected, 0, 0]
+    assert lengths.tolist() == [len(kept), 0, len(kept)]
     assert encode.is_truncated(text) == (kept != (text.lower() if lowercase else text))

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_union
@@ -392,3 +393,17 @@ def test_a_mistake_is_one_line_and_keeps_the_old_checkpoint(call, write_rows, ro
     shutil.copy(OLD, "m")
     assert_one_line(call(main, data, "-o", "m", *arguments), cause)
     assert Path("m").read_bytes() == OLD.read_bytes()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_adding_to_rows_in_place_gives_scipy_s_public_product(seed):
+    generator = np.random.default_rng(seed)
+    texts, rows, width = generator.integers(1, 40, 3)
+    ends = np.sort(generator.integers(0, 200, texts + 1)).astype(np.int32)
+    repeated = generator.integers(rows, size=ends[-1] - ends[0], dtype=np.int32)
+    values = generator.random(len(repeated), np.float32)
+    counts = sparse.csr_array((values, repeated, ends - ends[0]), (texts, rows))
+    table, changes = (generator.standard_normal((size, width), np.float32) for size in (rows, texts))
+    expected = table + counts.T @ changes
+    linear.add_to_rows(table, counts, changes)
+    np.testing.assert_allclose(table, expected, atol=1e-5)
