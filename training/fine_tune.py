@@ -22,9 +22,9 @@ from svdcnn.training.linear import Rehearsal
 _ENOUGH_COLUMNS = 32  # with these, more labels can share them
 _FEWEST, _MOST, _MOST_IN_ALL = 20, 100, 20_000  # rehearsed rows of a label
 _CONVS_WEIGHT = 0.1  # convs forget what they do not rehearse, so they then get little say
-_WITH_WORDS = 5  # rehearsed rows for each new row
-_SHORT, _LONG = 0.8, 0.12  # the shares of short and of long words that a rehearsed row keeps
-_TELLING, _ADDED, _MARGIN = 0.15, 200, 12  # it adds so many n-grams of that share, to win by up to so much
+_USUAL, _WITH_WORDS = 5, 15  # rehearsed rows for each new row, and the most that may have its words
+_SHORT, _LONG = 0.8, 0.3  # the shares of short and of long words that a rehearsed row keeps
+_TELLING, _ADDED, _MARGIN = 0.15, 200, 20  # it adds so many n-grams of that share, to win by up to so much
 
 
 def config_from(source: Checkpoint, whole: Dataset, length: int, warn: Callable[[str], None]) -> Config:
@@ -90,7 +90,7 @@ def _rehearsal(start: NgramTable, known: int, train: Examples, seed: int) -> Reh
     them, every common word would come to speak for the labels that the new rows have.
     """
     generator, sizes = np.random.default_rng(seed), train.members(len(start.head)).sum(0)
-    enough = min(np.clip(_WITH_WORDS * len(train) / known, _FEWEST, _MOST), _MOST_IN_ALL / known)
+    enough = min(np.clip(_USUAL * len(train) / known, _FEWEST, _MOST), _MOST_IN_ALL / known)
     lacking = (enough * (1 - 2 * sizes[:known] / sizes[sizes > 0].mean())).clip(0).astype(int)
     if not lacking.any():
         return None

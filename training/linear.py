@@ -106,7 +106,7 @@ def fit_table(
     steps = run.steps or round(max(tuning.effort * min(effort * count**0.5, _MOST_STEPS), count / _BATCH))
     # Most n-grams are left out of each step, so that no text can be learnt from its rare ones.
     dropout = 0.5 if tags or many else 0.6 if crowded else 0.65 if narrow else 0.8
-    dropout = min(dropout, 0.55) if tuning.distilled else dropout
+    dropout = min(dropout, 0.55) if rehearsal else dropout  # made-up rows are noisy already
     table_rate = min(100, (0.74 if few or narrow or many or tags else 0.5) * count**0.5)
     table_rate *= speed * (5 if many else 0.5 if tags else 0.35 if tuning.distilled else 1)
     head_rate = speed * (0.001 if tags else 0.008 if many or few else 0.012 if crowded else 0.004)

@@ -197,6 +197,17 @@ def test_fine_tuning_on_only_a_new_label_learns_it_and_keeps_the_old(old_labels)
 
 
 @pytest.mark.usefixtures("quick_training")
+def test_a_real_new_label_takes_few_of_the_old_labels_texts():
+    rows = [(row.text, row.label) for row in Corpus(shared("data/massive/train.csv"))]
+    random.Random(0).shuffle(rows)
+    old, new = ([row for row in rows if (row[1] == "transport_traffic") == side] for side in (False, True))
+    first = train_model(old[1000:4000], steps=200)
+    tuned = train_model(new[:40], start_from=first, folds=0).checkpoint
+    assert accuracy(tuned, old[:1000]) > accuracy(first.checkpoint, old[:1000]) - 0.07
+    assert accuracy(tuned, new[40:]) > 0.8
+
+
+@pytest.mark.usefixtures("quick_training")
 def test_a_new_label_keeps_a_full_table_at_its_size_unless_old_labels_lack_rows(monkeypatch):
     monkeypatch.setattr(fine_tune, "DEFAULT_SIZE", 50_000)
     train, test = (keyword_rows(11, 20, seed) for seed in range(2))
