@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from zipfile import ZipFile
 
 import pytest
@@ -154,3 +155,18 @@ def test_the_predict_only_install(source, install_to_predict, tmp_path):
     for line in ("train a.csv -o convs --depth 9", "predict hi", "export"):
         assert_one_line(run("svdcnn", *line.split(), **outside), "need PyTorch", "pip install .")
     assert_one_line(run("svdcnn", "train", "a.csv", "-o", "taught", "--teacher", **outside), "'.[teacher]'")
+
+
+def test_a_table_trains_on_the_oldest_libraries_that_the_install_allows(tmp_path):
+    project = tomllib.loads((ROOT / "predict-only" / "pyproject.toml").read_text())["project"]
+    floors = re.findall(r"(numpy|scipy|scikit-learn)>=([\d.]+)", " ".join(project["dependencies"]))
+    subprocess.run(["git", "clone", "-q", ROOT, tmp_path / "clone"], check=True)
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "oldest"], check=True)
+    scripts, oldest = tmp_path / "oldest" / "bin", [f"{name}=={floor}" for name, floor in floors]
+    install = [scripts / "pip", "install", "-q", "--no-compile", tmp_path / "clone" / "predict-only", *oldest]
+    subprocess.run(install, check=True)
+    data = write_made_up_rows(tmp_path / "a.csv")
+    done = run("svdcnn", "train", data, "-o", "m", "--folds", 0, "--json", scripts=scripts, cwd=tmp_path)
+    shutil.rmtree(scripts.parent)
+    assert done.returncode == 0, done.stderr
+    assert len(oldest) == 3 and json.loads(done.stdout)["evaluation"]["model"]["accuracy"] > 0.9
