@@ -29,6 +29,7 @@ OffTopicLabels = Annotated[
 TestFile = Annotated[
     Path | None, Option("--test", metavar="FILE", help="Labelled texts for the final score only.")
 ]
+Seed = Annotated[int, Option(metavar="N", help="Of the random choices, such as which rows are held out.")]
 Redact = Annotated[
     bool,
     Option(

@@ -27,7 +27,7 @@ def layers(
         int | None, Option(metavar="N", help="To rank on. [default: 1,000, or fewer for a large network]")
     ] = None,
     report: options.Report = None,
-    seed: Annotated[int, Option(metavar="N")] = 0,
+    seed: options.Seed = 0,
     labels: options.LabelsFile = None,
     text: options.TextColumn = None,
     label: options.LabelColumn = None,
@@ -64,7 +64,7 @@ def shrink(
     redact: options.Redact = True,
     report: options.Report = None,
     test: options.TestFile = None,
-    seed: Annotated[int, Option(metavar="N")] = 0,
+    seed: options.Seed = 0,
     labels: options.LabelsFile = None,
     text: options.TextColumn = None,
     label: options.LabelColumn = None,

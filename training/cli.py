@@ -25,20 +25,20 @@ def train(
     off_topic: Annotated[Path | None, Option(metavar="FILE", help="Texts to be unsure of.")] = None,
     folds: Annotated[
         int | None,
-        Option(metavar="K", help="Of cross-validation; 0 holds out a tenth. [default: 5 for a small file]"),
+        Option(metavar="K", help="Cross-validate in K folds, or with 0 hold out a tenth. [default: by size]"),
     ] = None,
     minutes: Annotated[
         float | None, Option(metavar="M", help="At most, for the whole run. [default: none, or 10 for convs]")
     ] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Batches to learn. [default: by the data]")] = None,
-    seed: Annotated[int, Option(metavar="N")] = 0,
+    seed: options.Seed = 0,
     arch: Annotated[
-        str | None, Option(metavar="A", help=f"{', '.join(ARCHITECTURES)}. [default: the first]")
+        str | None, Option(metavar="A", help=f"{', '.join(ARCHITECTURES)}. [default: ngram]")
     ] = None,
     depth: Annotated[int | None, Option(metavar="D", help="9, 17, 29 or 49. [default: 9]")] = None,
     width: Annotated[float | None, Option(metavar="W", help="A multiple of the paper's widths.")] = None,
     length: Annotated[int | None, Option(metavar="N", help="Characters to read: 4,096 for a table.")] = None,
-    norm: Annotated[str | None, Option(metavar="NAME", help="batch or group. [default: batch]")] = None,
+    norm: Annotated[str | None, Option(metavar="NAME", help="batch (default), or group for study.")] = None,
     max_size: Annotated[
         str | None,
         Option(metavar="SIZE", help="Of the int8 file, such as 100KB. [default: 1MB, or what labels need]"),
@@ -47,7 +47,7 @@ def train(
         Path | None, Option("--from", metavar="CHECKPOINT", help="Fine-tune this, and add any new labels.")
     ] = None,
     teacher: Annotated[bool, Option("--teacher", help="Learn from a pretrained encoder too.")] = False,
-    teacher_model: Annotated[str | None, Option(metavar="NAME", help="Its hub name or folder.")] = None,
+    teacher_model: Annotated[str | None, Option(metavar="NAME", help="A hub name or a folder.")] = None,
     unlabelled: Annotated[Path | None, Option(metavar="FILE", help="Texts for the teacher to label.")] = None,
     redact: options.Redact = True,
     recipe: Annotated[str, Option(metavar="NAME", help="default, paper or paper-fast.")] = "default",

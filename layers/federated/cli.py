@@ -44,7 +44,7 @@ def federate(
         Option(metavar="RATE", help="For each client's Adam. [default: 0.001, or 0.003 with new labels]"),
     ] = None,
     test: options.TestFile = None,
-    seed: Annotated[int, Option(metavar="N")] = 0,
+    seed: options.Seed = 0,
     labels: options.LabelsFile = None,
     text: options.TextColumn = None,
     label: options.LabelColumn = None,
