@@ -48,7 +48,7 @@ _PLACEHOLDERS |= {"item", "id", "misc", "miscellaneous", "unknown", "default", "
 class WordVectors:
     def __init__(self, words: Sequence[str], vectors: Floats, shares: Floats) -> None:
         """`shares` are the words' frequencies. A word with none never takes another's place."""
-        self.words, self.vectors, self.shares = words, vectors, shares
+        self.words, self.vectors, self.shares, self._barred = words, vectors, shares, (shares == 0).nonzero()
         self.index, self._units = {word: at for at, word in enumerate(words)}, to_unit_length(vectors)
 
     def counts(self, texts: Sequence[str]) -> sparse.csr_array:
@@ -77,9 +77,8 @@ class WordVectors:
 
     def synonyms(self, texts: Sequence[str]) -> list[str]:
         """Return the words that are close to one of the texts' own, such as "cab" to "taxi"."""
-        own = np.unique(self.counts(texts).indices)
-        cosines = self._units[own[own >= _COMMONEST][:500]] @ self._units.T
-        return [*compress(self.words, (cosines > _CLOSE).any(0))]
+        own, units = np.unique(self.counts(texts).indices), self._units
+        return [*compress(self.words, (units[own[own >= _COMMONEST][:500]] @ units.T > _CLOSE).any(0))]
 
     def variants(
         self, texts: Sequence[str], count: int, seed: int, *, other: float, dropped: float
@@ -112,10 +111,9 @@ class WordVectors:
         units, count = self._units, min(_NEIGHBOURS, 1 + len(self.words) // 10)
         drawn = np.arange(len(units), dtype=np.int32)[:, None].repeat(_DRAWS, 1)
         commonest = different[(-uses).argsort(kind="stable")[:_MOST_SWAPPED]]
-        barred = np.flatnonzero(self.shares == 0)
         for some in np.array_split(commonest, 1 + len(commonest) // 128):
             for word, distances in zip(some, -units[some] @ units.T, strict=True):
-                distances[barred], distances[word] = 2, 1
+                distances[self._barred], distances[word] = 2, 1
                 nearest = np.sort(distances.argpartition(count)[:count])
                 odds = (np.exp(-_SHARPNESS * distances[nearest]) * self.shares[nearest] ** 0.5).cumsum()
                 if odds[-1]:

@@ -1,8 +1,9 @@
 """Start a table from a checkpoint's: make room for new labels, and rehearse the old so that they stay."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 from scipy import sparse
@@ -20,11 +21,11 @@ from svdcnn.training.features import DEFAULT_SIZE, MAX_ALPHABET, gate_for
 from svdcnn.training.linear import Rehearsal
 
 _ENOUGH_COLUMNS = 32  # with these, more labels can share them
-_FEWEST, _MOST, _MOST_IN_ALL = 20, 100, 20_000  # rehearsed rows of a label
+_FEWEST, _MOST = 20, 20_000  # rehearsed rows of a label, and in all
 _CONVS_WEIGHT = 0.1  # convs forget what they do not rehearse, so they then get little say
 _USUAL, _WITH_WORDS = 5, 15  # rehearsed rows for each new row, and the most that may have its words
-_SHORT, _LONG = 0.8, 0.3  # the shares of short and of long words that a rehearsed row keeps
-_TELLING, _ADDED, _MARGIN = 0.15, 200, 20  # it adds so many n-grams of that share, to win by up to so much
+_SHORT, _LONG, _UNSPACED = 0.8, 0.25, 0.12  # the shares of words, or characters, that a rehearsed row keeps
+_TELLING, _ADDED, _MARGIN = 0.15, 200, 12  # it adds so many n-grams of that share, to win by up to so much
 
 
 def config_from(source: Checkpoint, whole: Dataset, length: int, warn: Callable[[str], None]) -> Config:
@@ -90,17 +91,19 @@ def _rehearsal(start: NgramTable, known: int, train: Examples, seed: int) -> Reh
     them, every common word would come to speak for the labels that the new rows have.
     """
     generator, sizes = np.random.default_rng(seed), train.members(len(start.head)).sum(0)
-    enough = min(np.clip(_USUAL * len(train) / known, _FEWEST, _MOST), _MOST_IN_ALL / known)
+    enough = min(max(_USUAL * len(train) / known, _FEWEST), _MOST / known)
     lacking = (enough * (1 - 2 * sizes[:known] / sizes[sizes > 0].mean())).clip(0).astype(int)
     if not lacking.any():
         return None
     classes, spaced, texts = np.repeat(np.arange(known), lacking), is_spaced(train.texts), []
-    for at in generator.integers(len(train), size=len(classes)):
+    split = [words_of(text[: start.config.length], spaced) for text in train.texts[:_MOST]]
+    uses, rare = Counter(chain(*split)), len(split) / 30  # a commoner long word is the new rows' keyword
+    for at in generator.integers(len(split), size=len(classes)):
         has_words = generator.random() * len(classes) < _WITH_WORDS * len(train)  # more would drown new words
-        words = words_of(train.texts[at][: start.config.length], spaced) * has_words
-        # In any language, short words are the common ones.
-        shares = [_SHORT if 1 < len(word) + spaced <= 4 else _LONG for word in words]
-        texts.append((" " * spaced).join([*compress(words, generator.random(len(words)) < shares)] or ["."]))
+        words = split[at] * has_words  # in any language, the short ones are the common ones
+        shares = [_SHORT if len(word) <= 3 else _LONG * min(1, rare / uses[word]) for word in words]
+        kept = generator.random(len(words)) < (shares if spaced else _UNSPACED)
+        texts.append((" " * spaced).join([*compress(words, kept)] or ["."]))
     counts = count_ngrams(start.config, texts)
     logits, added = counts @ start.table @ start.head[:known].T + start.bias[:known], []
     for label in np.flatnonzero(lacking):

@@ -208,6 +208,14 @@ def test_a_real_new_label_takes_few_of_the_old_labels_texts():
 
 
 @pytest.mark.usefixtures("quick_training")
+def test_hundreds_of_rows_of_one_label_do_not_drown_the_others():
+    first = train_model(overlapping_rows(3, 200), folds=0, steps=150)
+    tuned = train_model(overlapping_rows(1, 600, seed=1), start_from=first, folds=0, steps=300)
+    others = overlapping_rows(3, 200, seed=2)[200:]
+    assert accuracy(tuned.checkpoint, others) > accuracy(first.checkpoint, others) - 0.25
+
+
+@pytest.mark.usefixtures("quick_training")
 def test_a_new_label_keeps_a_full_table_at_its_size_unless_old_labels_lack_rows(monkeypatch):
     monkeypatch.setattr(fine_tune, "DEFAULT_SIZE", 50_000)
     train, test = (keyword_rows(11, 20, seed) for seed in range(2))
