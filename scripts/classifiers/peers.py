@@ -232,7 +232,7 @@ def _static_model(shared: Path) -> Any:
         # As published it pads to 128 tokens, and model2vec would average those into every vector.
         tokenizer.backend_tokenizer.no_padding()
         tokenizer.backend_tokenizer.no_truncation()
-        distilled = distill_from_model(encoder, tokenizer, device="cpu")
+        distilled = distill_from_model(encoder, tokenizer, device="cpu", quantize_to="float16")
         # PCA leaves it in column order, which safetensors would save as if it were in rows.
         distilled.embedding = np.ascontiguousarray(distilled.embedding)
         with staged(path, folder=True) as scratch:
