@@ -96,7 +96,7 @@ def _rehearsal(start: NgramTable, known: int, train: Examples, seed: int) -> Reh
     if not lacking.any():
         return None
     classes, spaced, texts = np.repeat(np.arange(known), lacking), is_spaced(train.texts), []
-    split = [words_of(text[: start.config.length], spaced) for text in train.texts[:_MOST]]
+    split = [words_of(text[: start.config.length], spaced) for text in train.first(1_000_000).texts]
     uses, rare = Counter(chain(*split)), len(split) / 30  # a commoner long word is the new rows' keyword
     for at in generator.integers(len(split), size=len(classes)):
         has_words = generator.random() * len(classes) < _WITH_WORDS * len(train)  # more would drown new words
