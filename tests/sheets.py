@@ -1,4 +1,4 @@
-"""Tables of texts to label, as CSV files and workbooks."""
+"""Tables of texts to label, as CSV files and workbooks, and the models that label them."""
 
 import csv
 import io
@@ -7,8 +7,14 @@ import string
 from pathlib import Path
 
 import openpyxl
+import pytest
 
 from svdcnn.corpus import Corpus
+
+from support import FIXTURES
+
+CHECKPOINT, SEVERAL = FIXTURES / "ngram-v2.safetensors", FIXTURES / "model-v3.tflite"
+both_outputs = pytest.mark.parametrize("output", ["out.csv", "out.xlsx"])
 
 
 def different_texts(count, seed=0):

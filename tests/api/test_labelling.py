@@ -21,23 +21,12 @@ from svdcnn.corpus import Corpus
 from svdcnn.labelling import label_file
 from svdcnn.prediction import predict_main
 
-from sheets import different_texts, pairs, read, write
+from sheets import CHECKPOINT, SEVERAL, both_outputs, different_texts, pairs, read, write
 from support import FIXTURES, assert_one_line, exported
 
-CHECKPOINT, SEVERAL = FIXTURES / "ngram-v2.safetensors", FIXTURES / "model-v3.tflite"
 ADDED = ["label", "score", "unsure"]
 FORMULAS = ["=1+1", "+44 20", "-x", "@SUM(A1)", " =cmd|'/c calc'!A1", "'=quoted", "\t=1", "＝1", "#N/A"]
-both_outputs = pytest.mark.parametrize("output", ["out.csv", "out.xlsx"])
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture(scope="module")
-def model():
-    return Classifier(exported(Checkpoint.load(CHECKPOINT), "svdcnn"))
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def test_the_command_adds_each_rows_answer_and_keeps_the_rest(call, model):

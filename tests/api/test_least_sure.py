@@ -13,21 +13,9 @@ from svdcnn.models.checkpoint import text_hashes
 from svdcnn.prediction import predict_main
 from svdcnn.training import cli as train
 
-from sheets import different_texts, pairs, read, write
-from support import FIXTURES, exported
+from sheets import CHECKPOINT, SEVERAL, both_outputs, different_texts, pairs, read, write
 
-CHECKPOINT, SEVERAL = FIXTURES / "ngram-v2.safetensors", FIXTURES / "model-v3.tflite"
-both_outputs = pytest.mark.parametrize("output", ["out.csv", "out.xlsx"])
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture(scope="module")
-def model():
-    return Classifier(exported(Checkpoint.load(CHECKPOINT), "svdcnn"))
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def test_the_least_sure_rows_come_first_however_the_stream_is_cut(model, monkeypatch):
