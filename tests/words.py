@@ -1,8 +1,10 @@
-"""Made-up rows, and a way to stop a run."""
+"""Made-up rows, a score on them, and a way to stop a run."""
 
 import random
 import string
 from pathlib import Path
+
+import numpy as np
 
 KEYWORDS = {
     "-1": ["broken", "refund", "awful"],
@@ -54,6 +56,28 @@ def overlapping_rows(labels=8, each=60, seed=0):
         (" ".join(generator.choices(words, odds[label], k=generator.randint(4, 9))), f"topic {label}")
         for label in range(labels)
         for _ in range(each)
+    ]
+
+
+def accuracy(checkpoint, rows):
+    best = checkpoint.logits([text for text, _ in rows]).argmax(1)
+    return np.mean([checkpoint.config.labels[at] == label for at, (_, label) in zip(best, rows, strict=True)])
+
+
+def keyword_rows(labels, each, seed):
+    """Each text has one of its label's two words, among words that all the labels share."""
+    language, generator = random.Random(0), random.Random(seed + 1)
+    common, own = (
+        [made_up_word(language) for _ in range(100)],
+        [made_up_word(language) for _ in range(2 * labels)],
+    )
+    return [
+        (
+            " ".join(generator.sample([own[2 * label + turn % 2], *generator.choices(common, k=4)], 5)),
+            f"item {label}",
+        )
+        for label in range(labels)
+        for turn in range(each)
     ]
 
 
